@@ -1,0 +1,1 @@
+"""Expected results, and differences from them."""

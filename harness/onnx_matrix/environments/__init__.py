@@ -1,0 +1,1 @@
+"""Know the releases; resolve, build, reuse and evict environments."""

@@ -1,0 +1,1 @@
+"""Worker processes, limits, scheduling and the cache."""

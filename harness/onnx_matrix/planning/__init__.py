@@ -1,0 +1,1 @@
+"""Find cases, read settings, list the jobs."""

@@ -1,0 +1,1 @@
+"""Plain typed data, and the results file."""

@@ -1,0 +1,55 @@
+"""How a run differs from a baseline or from an earlier run."""
+
+from enum import StrEnum
+
+from msgspec import Struct
+
+from onnx_matrix.records.cell import CellKey, Stage, Status, Symptom
+
+
+class Outcome(Struct, frozen=True):
+    """The part of a verdict that a baseline compares."""
+
+    status: Status
+    stage: Stage | None = None
+    symptom: Symptom | None = None
+
+
+class ChangeKind(StrEnum):
+    REGRESSION = "regression"
+    FIX = "fix"
+    CHANGED = "changed"
+    NEW = "new"
+    MISSING = "missing"
+
+
+class Change(Struct, frozen=True, kw_only=True):
+    """One cell that differs."""
+
+    kind: ChangeKind
+    key: CellKey
+    old: Outcome | None
+    new: Outcome | None
+    message: str | None = None
+    """The new cell's root cause."""
+    against: CellKey | None = None
+    """For a release that the old side lacks: the cell of the release before it, which gave `old`."""
+
+
+class PackageChange(Struct, frozen=True, kw_only=True):
+    """A package whose version differs between the two sides."""
+
+    environment: str
+    """Such as `torch 2.16.0`."""
+    package: str
+    old: str | None
+    new: str | None
+
+
+class Difference(Struct, frozen=True, kw_only=True):
+    changes: tuple[Change, ...]
+    packages: tuple[PackageChange, ...] = ()
+    compared: int = 0
+    """How many cells had something to be compared with."""
+    failed: bool = False
+    """Whether the gate fails."""

@@ -1,0 +1,38 @@
+"""Writing and digesting files, in the same way everywhere."""
+
+import hashlib
+import os
+import uuid
+from pathlib import Path
+
+import msgspec
+
+from onnx_matrix.records.errors import SetupError
+
+
+def write_atomically(path: Path, content: str | bytes) -> None:
+    """Replace `path` whole, or leave it as it was and raise `SetupError`."""
+    draft = path.with_name(f".{path.name}.{uuid.uuid4().hex[:8]}.draft")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            draft.write_bytes(content.encode(errors="replace") if isinstance(content, str) else content)
+            os.replace(draft, path)
+        finally:
+            draft.unlink(missing_ok=True)
+    except OSError as error:
+        raise cannot_write(path, error) from error
+
+
+def cannot_write(path: Path, error: OSError) -> SetupError:
+    return SetupError(f"cannot write {path}: {error.strerror or error}. Free some space or choose another place.")
+
+
+def digest(*parts: object) -> str:
+    """A digest of anything that JSON can hold."""
+    return hashlib.sha256(msgspec.json.encode(parts, order="deterministic")).hexdigest()[:32]
+
+
+def file_digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()[:32]

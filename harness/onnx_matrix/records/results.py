@@ -1,0 +1,252 @@
+"""The results file: JSON lines, a header first, one record a line, and an end mark.
+
+A run in progress appends to `partial.jsonl`. When it finishes, `results.jsonl` is written whole and the journal goes.
+So a missing end mark means "interrupted" in the first and "truncated" in the second.
+"""
+
+import fcntl
+import os
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import msgspec
+from msgspec import Struct
+
+from onnx_matrix.records.cell import Cell, CellKey, ExportKey
+from onnx_matrix.records.errors import UsageError
+from onnx_matrix.records.files import cannot_write, file_digest, write_atomically
+from onnx_matrix.records.run import CaseInfo, Environment, Export, Run, Selection
+
+FORMAT = "onnx-matrix-results"
+VERSION = 1
+RESULTS = "results.jsonl"
+JOURNAL = "partial.jsonl"
+EARLIER = "earlier"
+REPORT = "index.html"
+MAX_BYTES = 4 * 10**9
+_SIGNATURE = b'{"format":"%s"' % FORMAT.encode()
+
+
+class Header(Struct, frozen=True, kw_only=True):
+    format: str = FORMAT
+    version: int = VERSION
+    started: str
+    tool_version: str
+    selections: tuple[Selection, ...]
+    left_out: tuple[str, ...] = ()
+
+
+class End(Struct, frozen=True):
+    cells: int
+    complete: bool
+
+
+class Line(Struct, frozen=True, omit_defaults=True):
+    """A line after the header. Exactly one field is set."""
+
+    case: CaseInfo | None = None
+    environment: Environment | None = None
+    export: Export | None = None
+    cell: Cell | None = None
+    log: tuple[str, str] | None = None
+    end: End | None = None
+
+
+class _Gathered:
+    """The records of a run so far."""
+
+    def __init__(self, header: Header) -> None:
+        self.header = header
+        self.cases: dict[str, CaseInfo] = {}
+        self.environments: dict[str, Environment] = {}
+        self.exports: dict[ExportKey, Export] = {}
+        self.cells: dict[CellKey, Cell] = {}
+        self.logs: dict[str, str] = {}
+
+    def add(self, line: Line) -> None:
+        if line.cell:
+            self.cells[line.cell.key] = line.cell
+        elif line.export:
+            self.exports[line.export.key] = line.export
+        elif line.log:
+            self.logs[line.log[0]] = line.log[1]
+        elif line.environment:
+            self.environments[line.environment.id] = line.environment
+        elif line.case:
+            self.cases[line.case.name] = line.case
+
+    def run(self, complete: bool) -> Run:
+        return Run(
+            started=self.header.started,
+            tool_version=self.header.tool_version,
+            complete=complete,
+            selections=self.header.selections,
+            left_out=self.header.left_out,
+            cases=self.cases,
+            environments=self.environments,
+            exports=self.exports,
+            cells=tuple(self.cells[key] for key in sorted(self.cells, key=CellKey.order)),
+            logs=self.logs,
+        )
+
+
+class Journal(_Gathered):
+    """Saves a run's records in `folder` as they arrive."""
+
+    def __init__(self, folder: Path, header: Header) -> None:
+        super().__init__(header)
+        self.folder = folder
+        check_destination(folder)
+        try:
+            folder.mkdir(parents=True, exist_ok=True)
+            self._claim = os.open(folder, os.O_RDONLY)
+            try:
+                fcntl.flock(self._claim, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
+                os.close(self._claim)
+                raise UsageError(f"another run is writing to {folder}: give this one its own --out") from None
+            _set_aside(folder / JOURNAL)
+            write_atomically(folder / JOURNAL, msgspec.json.encode(header) + b"\n")
+            self._file = (folder / JOURNAL).open("ab", buffering=0)
+        except OSError as error:
+            raise cannot_write(folder, error) from error
+
+    def add(self, line: Line) -> None:
+        if (line.log and line.log[0] in self.logs) or (line.environment and line.environment.id in self.environments):
+            return
+        data = msgspec.json.encode(line) + b"\n"
+        try:
+            while data:
+                data = data[self._file.write(data) :]
+        except OSError as error:
+            raise cannot_write(self.folder / JOURNAL, error) from error
+        super().add(line)
+
+    def close(self, complete: bool) -> Run:
+        """The run. Only a complete one takes the place of the folder's results."""
+        try:
+            self._file.close()
+            run = self.run(complete)
+            if complete:
+                _replace_results(run, self.folder)
+                (self.folder / JOURNAL).unlink()
+            return run
+        finally:
+            os.close(self._claim)
+
+
+def check_destination(folder: Path) -> None:
+    """Refuse to write a run anywhere but a new folder, an empty one or another run's."""
+    if not folder.exists():
+        return
+    if not folder.is_dir():
+        raise UsageError(f"{folder} is a file: --out needs a folder")
+    files = [folder / name for name in (RESULTS, JOURNAL) if (folder / name).exists()]
+    if not (all(map(is_results_file, files)) if files else not any(folder.glob("[!.]*"))):
+        raise UsageError(f"{folder} holds files and is not a run: give --out a new or empty folder")
+
+
+def is_results_file(path: Path) -> bool:
+    """Whether the file begins as a results file of any version does."""
+    try:
+        with path.open("rb") as file:
+            return _SIGNATURE in file.read(200).replace(b" ", b"")
+    except OSError:
+        return False
+
+
+def write_run(run: Run, folder: Path) -> None:
+    """Save a run in `folder`. Results that were there move to its `earlier` subfolder."""
+    check_destination(folder)
+    _replace_results(run, folder)
+    _set_aside(folder / JOURNAL)
+
+
+def _replace_results(run: Run, folder: Path) -> None:
+    draft = folder / f".{RESULTS}.new"
+    write_atomically(draft, b"".join(msgspec.json.encode(line) + b"\n" for line in _lines(run)))
+    _set_aside(folder / RESULTS)
+    draft.replace(folder / RESULTS)
+
+
+def _set_aside(path: Path) -> None:
+    if path.exists():
+        target = path.parent / EARLIER / file_digest(path)[:12] / path.name
+        try:
+            target.parent.mkdir(parents=True, exist_ok=True)
+            path.replace(target)
+        except OSError as error:
+            raise cannot_write(target, error) from error
+
+
+def _lines(run: Run) -> Iterator[Header | Line]:
+    yield Header(started=run.started, tool_version=run.tool_version, selections=run.selections, left_out=run.left_out)
+    yield from (Line(case=case) for case in run.cases.values())
+    yield from (Line(environment=environment) for environment in run.environments.values())
+    yield from (Line(log=log) for log in run.logs.items())
+    yield from (Line(export=export) for export in run.exports.values())
+    yield from (Line(cell=cell) for cell in run.cells)
+    yield Line(end=End(len(run.cells), run.complete))
+
+
+def read_run(path: Path) -> Run:
+    """The run in a folder, or in a results file. A folder's interrupted run is newer than its finished one."""
+    if path.is_dir():
+        found = [path / name for name in (JOURNAL, RESULTS) if (path / name).is_file()]
+        if not found:
+            raise UsageError(f"{path} is not a run: it has no {RESULTS}. Name the folder that `run` wrote.")
+        path = found[0]
+    try:
+        if path.stat().st_size > MAX_BYTES:
+            raise UsageError(f"{path} is over the limit of {MAX_BYTES // 10**9} GB for results: split the run")
+        with path.open("rb") as file:
+            return _read(file, path)
+    except OSError as error:
+        raise UsageError(f"cannot read {path}: {error.strerror}. Name the folder that `run` wrote.") from error
+
+
+def _read(file: BinaryIO, path: Path) -> Run:
+    gathered = _Gathered(_read_header(file.readline().removeprefix(b"\xef\xbb\xbf"), path))
+    decoder = msgspec.json.Decoder(Line)
+    end = None
+    for number, text in enumerate(file, 2):
+        if not text.strip():
+            continue
+        try:
+            line = decoder.decode(text)
+        except (msgspec.DecodeError, UnicodeDecodeError) as error:
+            if not text.endswith(b"\n"):
+                break
+            raise UsageError(f"{path} is damaged at line {number} ({error}): restore it or run again") from error
+        gathered.add(line)
+        end = line.end
+    if end is None and path.name == JOURNAL:
+        return gathered.run(complete=False)
+    if end is None or end.cells != len(gathered.cells):
+        raise _truncated(path)
+    return gathered.run(end.complete)
+
+
+def _read_header(text: bytes, path: Path) -> Header:
+    try:
+        fields: Any = msgspec.json.decode(text)
+    except (msgspec.DecodeError, UnicodeDecodeError):
+        if _SIGNATURE.startswith(text[: len(_SIGNATURE)]):
+            raise _truncated(path) from None
+        fields = None
+    if not isinstance(fields, dict) or fields.get("format") != FORMAT:
+        raise UsageError(f"{path} is not an onnx-matrix results file: name the folder that `run` wrote")
+    if isinstance(fields.get("version"), int) and fields["version"] > VERSION:
+        raise UsageError(
+            f"{path} has results format {fields['version']}, newer than this release reads ({VERSION}): "
+            "upgrade onnx-matrix"
+        )
+    try:
+        return msgspec.convert(fields, Header)
+    except msgspec.ValidationError as error:
+        raise UsageError(f"{path} is damaged at line 1 ({error}): restore it or run again") from error
+
+
+def _truncated(path: Path) -> UsageError:
+    return UsageError(f"{path} is truncated: some of its records are missing. Copy it again, or run again.")

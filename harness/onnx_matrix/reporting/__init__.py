@@ -1,0 +1,1 @@
+"""Runs and differences, as people and programs read them."""
