@@ -1,0 +1,103 @@
+"""How a run differs from a baseline, and whether that fails the gate."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from itertools import product
+
+from onnx_matrix.baseline.expected import Baseline, among, asked_for, environments_in, environments_of, from_run
+from onnx_matrix.records.cell import CellKey, Status, version_order
+from onnx_matrix.records.changes import Change, ChangeKind, Difference, Outcome, PackageChange
+from onnx_matrix.records.run import Run
+
+_WORTH = {Status.PASS: 2, Status.PARTIAL: 1, Status.FAIL: 0, Status.SKIP: 0}
+
+
+def compare(old: Baseline, run: Run) -> Difference:
+    """The cells whose status, stage or symptom isn't the expected one. An `error` cell is compared with nothing."""
+    found = from_run(run)
+    expected = _Expected(old)
+    changes = []
+    compared = 0
+    counterparts: dict[str, str] = {}
+    for cell in run.cells:
+        key, new = cell.key, found.cells[cell.key]
+        if new.status == Status.ERROR:
+            continue
+        source = expected.counterpart(key)
+        if source is None:
+            changes.append(Change(kind=ChangeKind.NEW, key=key, old=None, new=new, message=cell.message))
+            continue
+        compared += 1
+        against = source if source != key else None
+        if against:
+            counterparts.update(zip(environments_of(key), environments_of(against), strict=True))
+        if (was := old.cells[source]) != new:
+            changes.append(
+                Change(kind=_kind(was, new), key=key, old=was, new=new, message=cell.message, against=against)
+            )
+    absent = [key for key in old.cells if key not in found.cells]
+    changes += (
+        Change(kind=ChangeKind.MISSING, key=key, old=old.cells[key], new=None)
+        for key in asked_for(absent, old.paths, run)
+    )
+    return Difference(
+        changes=tuple(sorted(changes, key=lambda change: change.key.order())),
+        packages=tuple(_package_changes(old, found, counterparts, partly_run=environments_in(absent))),
+        compared=compared,
+        failed=any(map(fails_gate, changes)) or not (compared or changes),
+    )
+
+
+def fails_gate(change: Change) -> bool:
+    """Every change does, but a new cell that passes."""
+    return not (change.kind == ChangeKind.NEW and change.new and change.new.status == Status.PASS)
+
+
+def _kind(old: Outcome, new: Outcome) -> ChangeKind:
+    gain = _WORTH[new.status] - _WORTH[old.status]
+    return ChangeKind.FIX if gain > 0 else ChangeKind.REGRESSION if gain < 0 else ChangeKind.CHANGED
+
+
+class _Expected:
+    """Finds the baseline's cell to hold a run's cell against."""
+
+    def __init__(self, baseline: Baseline) -> None:
+        self._known = {key for key, outcome in baseline.cells.items() if outcome.status != Status.ERROR}
+        # By case, because a new release may have been accepted for some cases only.
+        self._releases: defaultdict[tuple[str, str], set[str]] = defaultdict(set)
+        for key in baseline.cells:
+            self._releases[key.case, key.runtime].add(key.runtime_version)
+            if key.torch:
+                self._releases[key.case, "torch"].add(key.torch)
+
+    def counterpart(self, key: CellKey) -> CellKey | None:
+        if key in self._known:
+            return key
+        torches = self._stand_ins(key.case, "torch", key.torch) if key.torch else [None]
+        for torch, version in product(torches, self._stand_ins(key.case, key.runtime, key.runtime_version)):
+            if (earlier := CellKey(key.case, torch, key.exporter, key.opset, key.runtime, version)) in self._known:
+                return earlier
+        return None
+
+    def _stand_ins(self, case: str, library: str, release: str) -> list[str]:
+        """The release itself if the baseline has it, else the earlier ones, nearest first."""
+        known = self._releases[case, library]
+        if release in known:
+            return [release]
+        earlier = (each for each in known if version_order(each) <= version_order(release))
+        return sorted(earlier, key=version_order, reverse=True)
+
+
+def _package_changes(
+    old: Baseline, new: Baseline, counterparts: dict[str, str], partly_run: set[str]
+) -> Iterator[PackageChange]:
+    for name, now in sorted(new.packages.items()):
+        source = name if name in old.packages else counterparts.get(name, name)
+        if (before := old.packages.get(source)) is None:
+            continue
+        for package in sorted(before.keys() | now.keys()):
+            was, version = before.get(package), now.get(package)
+            # What a run of some cases lacks may be a dependency of the others.
+            explained = source in partly_run and (version is None or among(version, was))
+            if was != version and not explained:
+                yield PackageChange(environment=name, package=package, old=was, new=version)

@@ -1,0 +1,89 @@
+"""Writing a baseline as TOML that reviews well in a diff. docs/baselines.md describes the format."""
+
+import json
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+
+from onnx_matrix.baseline.expected import Baseline, outcome_text
+from onnx_matrix.baseline.grid import Point, blocks
+from onnx_matrix.baseline.notation import Term, spell, terms
+from onnx_matrix.baseline.rules import Grid, Rule, infer
+from onnx_matrix.records.cell import version_order
+from onnx_matrix.records.changes import Outcome
+from onnx_matrix.records.files import digest
+
+FORMAT = "onnx-matrix-baseline"
+VERSION = 1
+
+_HEAD = f"""\
+format = "{FORMAT}"
+version = {VERSION}
+
+# Written by `onnx-matrix accept`. A case has the cells of its grid; the grids follow the cases.
+# A rule gives the status, stage and symptom of every cell that it matches. All other cells pass."""
+# A count or a checksum would also show that the file is whole, but any two branches would conflict on it.
+_TAIL = "[end] # Keep this last: it shows that the file is whole."
+
+
+def to_toml(baseline: Baseline) -> str:
+    """The same text for equal baselines. A case's lines depend on that case alone."""
+    cases: defaultdict[str, dict[Point, Outcome]] = defaultdict(dict)
+    for key, outcome in baseline.cells.items():
+        cases[key.case][Point.of(key)] = outcome
+    grids: dict[frozenset[Point], tuple[Grid, str]] = {}
+    definitions = []
+    tables = [_HEAD]
+    for case, outcomes in sorted(cases.items()):
+        points = frozenset(outcomes)
+        if points not in grids:
+            lines = "".join(_grid_lines(points))
+            # Named by content: a branch that changes a grid can't silently give another branch's case its cells.
+            name = f"{len(points)}-cells-{digest(lines)[:8]}"
+            grids[points] = Grid(points), name
+            definitions.append(f"[grids.{name}]\nblocks = [\n{lines}]")
+        grid, name = grids[points]
+        table = f"[cases.{_key(case)}]\npath = {_value(baseline.paths.get(case, ''))}\ngrid = {_value(name)}"
+        if rules := infer(grid, [outcomes[point] for point in grid.points]):
+            table += "\nrules = [\n" + "".join(_rule_line(rule, grid) for rule in rules) + "]"
+        tables.append(table)
+    tables += sorted(definitions)
+    for environment in sorted(baseline.packages, key=_environment_order):
+        packages = sorted(baseline.packages[environment].items())
+        entries = (f"{_key(package)} = {_value(version)}" for package, version in packages)
+        tables.append("\n".join([f"[packages.{_key(environment)}]", *entries]))
+    return "\n\n".join([*tables, _TAIL]) + "\n"
+
+
+def _environment_order(environment: str) -> tuple[object, ...]:
+    library, _, version = environment.partition(" ")
+    return library, version_order(version), environment
+
+
+def _grid_lines(points: frozenset[Point]) -> Iterator[str]:
+    for block in blocks(points):
+        axes = block._asdict().items()
+        yield _line({axis: list(map(spell, values)) for axis, values in axes if values != (None,)})
+
+
+def _rule_line(rule: Rule, grid: Grid) -> str:
+    fields: dict[str, Term | list[Term]] = {"expect": outcome_text(rule.outcome)}
+    for axis, chosen in enumerate(rule.conditions):
+        if chosen is not None:
+            named = terms(axis, chosen, grid.values[axis])
+            fields[Point._fields[axis]] = named if len(named) > 1 else named[0]
+    return _line(fields)
+
+
+def _line(fields: Mapping[str, Term | list[Term]]) -> str:
+    return "  { " + ", ".join(f"{name} = {_value(value)}" for name, value in fields.items()) + " },\n"
+
+
+def _key(name: str) -> str:
+    return name if re.fullmatch(r"[A-Za-z0-9_-]+", name) else _value(name)
+
+
+def _value(value: Term | list[Term]) -> str:
+    # JSON's strings are TOML's too, except that TOML wants DEL escaped, and a reviewer wants anything invisible to be.
+    text = json.dumps(value, ensure_ascii=False)
+    return text if text.isprintable() else "".join(c if c.isprintable() else f"\\U{ord(c):08x}" for c in text)

@@ -1,0 +1,200 @@
+"""A difference as text, grouped by case."""
+
+from collections import Counter, defaultdict
+from typing import NamedTuple
+
+from onnx_matrix.baseline.compare import fails_gate
+from onnx_matrix.baseline.expected import outcome_text
+from onnx_matrix.baseline.grid import Point
+from onnx_matrix.records.changes import Change, ChangeKind, Difference, PackageChange
+from onnx_matrix.records.errors import UsageError
+from onnx_matrix.reporting.formats import Format
+from onnx_matrix.reporting.markdown_page import Page, code, prose, table_head, table_row
+from onnx_matrix.reporting.marks import places
+from onnx_matrix.reporting.screen import Screen, Style
+from onnx_matrix.reporting.tabular import json_lines
+from onnx_matrix.reporting.text import counted, listed, one_line
+
+_NOUNS = {
+    ChangeKind.REGRESSION: ("regression", "regressions"),
+    ChangeKind.FIX: ("fix", "fixes"),
+    ChangeKind.CHANGED: ("changed failure", "changed failures"),
+    ChangeKind.NEW: ("new cell", "new cells"),
+    ChangeKind.MISSING: ("missing cell", "missing cells"),
+}
+_STYLES = {ChangeKind.REGRESSION: Style.BAD, ChangeKind.FIX: Style.GOOD}
+_ACCEPT = "If the changes are expected, record them with `onnx-matrix accept RUN --baseline PATH`."
+_GROUPS = 6
+_PLACES = 3
+_PACKAGES = 12
+_TEXT = 190
+_DETAILED_CASES = 25
+_MARKDOWN_SHARE = 30_000
+
+
+class _Group(NamedTuple):
+    """The cells of one case that changed in the same way."""
+
+    title: str
+    changes: list[Change]
+
+    def where(self) -> list[str]:
+        phrases = places(Point.of(change.key) for change in self.changes)
+        return phrases if len(phrases) <= _PLACES else [*phrases[:_PLACES], "… and others"]
+
+    def message(self) -> str:
+        return next((change.message for change in self.changes if change.message), "")
+
+
+def render_difference(difference: Difference, format: Format, *, colour: bool = False) -> str:
+    """The difference as a table, Markdown or JSON lines. Every line ends in a newline."""
+    if format == Format.TABLE:
+        screen = Screen(colour)
+        draw_difference(screen, difference)
+        return screen.text()
+    if format == Format.MARKDOWN:
+        page = Page()
+        write_difference(page, difference)
+        return page.text()
+    if format == Format.JSONL:
+        return json_lines([*map(_change_record, difference.changes), *map(_package_record, difference.packages)])
+    raise UsageError(f"a difference can't be written as {format}: choose table, markdown or jsonl")
+
+
+def conclusion(difference: Difference) -> str:
+    """One sentence: whether the gate passes, and why."""
+    gate = "The gate fails" if difference.failed else "The gate passes"
+    compared = f"{counted(difference.compared, 'cell')} compared"
+    if difference.changes:
+        cases = len({change.key.case for change in difference.changes})
+        return f"{gate}: {_tally(difference.changes)} in {counted(cases, 'case')} ({compared})."
+    if not difference.compared:
+        return f"{gate}: no cell could be compared. Check the selection, and that the cells are not errors."
+    return f"{gate}: no changes ({compared})."
+
+
+def describe(change: Change) -> str:
+    """Such as `regression: pass → fail load crash (against torch 2.16.0)`."""
+    outcomes = " → ".join(outcome_text(outcome) for outcome in (change.old, change.new) if outcome)
+    releases = []
+    if change.against and change.against.torch != change.key.torch:
+        releases.append(f"torch {change.against.torch}")
+    if change.against and change.against.runtime_version != change.key.runtime_version:
+        releases.append(f"{change.against.runtime} {change.against.runtime_version}")
+    was = "was " if change.new is None else ""
+    return f"{change.kind}: {was}{outcomes}" + (f" (against {' and '.join(releases)})" if releases else "")
+
+
+def draw_difference(screen: Screen, difference: Difference) -> None:
+    screen.gap()
+    cases = _by_case(difference)
+    if cases:
+        screen.paragraph("Changes", Style.BOLD)
+    for number, (case, changes) in enumerate(cases.items()):
+        # Every changed case is named, however many there are; only the detail is capped.
+        screen.paragraph(f"{case}: {_tally(changes)}", Style.BOLD, indent=2, hang=2)
+        groups = _groups(changes) if number < _DETAILED_CASES else []
+        for group in groups[:_GROUPS]:
+            style = _STYLES.get(group.changes[0].kind, Style.CAUTION)
+            screen.paragraph(f"{group.title}, {counted(len(group.changes), 'cell')}", style, indent=4, hang=2)
+            screen.paragraph(one_line(group.message(), _TEXT), indent=6)
+            for phrase in group.where():
+                screen.paragraph(phrase, Style.DIM, indent=6, hang=2)
+        if len(groups) > _GROUPS:
+            screen.paragraph(f"… and {len(groups) - _GROUPS} more kinds of change", indent=4)
+    if difference.packages:
+        screen.gap()
+        screen.paragraph("Packages that differ", Style.BOLD)
+    for environment, packages in _by_environment(difference).items():
+        screen.paragraph(f"{environment}: {listed(packages, _PACKAGES)}", indent=2, hang=2)
+    screen.gap()
+    screen.paragraph(conclusion(difference), Style.ALARM if difference.failed else Style.GOOD)
+    if difference.failed and cases:
+        screen.paragraph(_ACCEPT)
+
+
+def write_difference(page: Page, difference: Difference) -> None:
+    page.add("### Changes")
+    advice = f" {_ACCEPT}" if difference.failed and difference.changes else ""
+    page.add(f"**{conclusion(difference)}**{advice}")
+    cases = _by_case(difference)
+    brief = {
+        case: table_row((code(case, in_table=True), _tally(changes), f"{len(changes):,}", "", ""))
+        for case, changes in cases.items()
+    }
+    # Naming every case comes first. Detail then takes what room is left, worst case first.
+    spare = _MARKDOWN_SHARE - 100 - sum(len(row) + 1 for row in brief.values())
+    rows = []
+    for case, changes in cases.items():
+        detailed = "\n".join(_markdown_row(case, group) for group in _groups(changes)) if spare > 0 else brief[case]
+        spare -= len(detailed) - len(brief[case])
+        rows.append(detailed if spare > 0 else brief[case])
+    page.add_some(rows, _MARKDOWN_SHARE, head=table_head("case", "change", "cells", "where", "message"))
+    if difference.packages:
+        page.add("Packages that differ:")
+    items = [
+        f"- {prose(environment)}: {listed([code(package) for package in packages], _PACKAGES)}"
+        for environment, packages in _by_environment(difference).items()
+    ]
+    page.add_some(items, 5_000)
+
+
+def _markdown_row(case: str, group: _Group) -> str:
+    kind, _, outcomes = group.title.partition(": ")
+    return table_row(
+        (
+            code(case, in_table=True),
+            f"**{kind}**: {prose(outcomes, in_table=True)}",
+            f"{len(group.changes):,}",
+            "; ".join(prose(phrase, in_table=True) for phrase in group.where()),
+            code(group.message(), _TEXT, in_table=True),
+        )
+    )
+
+
+def _severity(change: Change) -> tuple[bool, int]:
+    return not fails_gate(change), list(ChangeKind).index(change.kind)
+
+
+def _by_case(difference: Difference) -> dict[str, list[Change]]:
+    """Worst first, both the cases and the changes of each."""
+    cases: defaultdict[str, list[Change]] = defaultdict(list)
+    for change in sorted(difference.changes, key=_severity):
+        cases[change.key.case].append(change)
+    return cases
+
+
+def _groups(changes: list[Change]) -> list[_Group]:
+    groups: defaultdict[str, list[Change]] = defaultdict(list)
+    for change in changes:
+        groups[describe(change)].append(change)
+    return [_Group(title, members) for title, members in groups.items()]
+
+
+def _tally(changes: list[Change] | tuple[Change, ...]) -> str:
+    counts = Counter(change.kind for change in changes)
+    return ", ".join(counted(counts[kind], *_NOUNS[kind]) for kind in ChangeKind if counts[kind])
+
+
+def _by_environment(difference: Difference) -> dict[str, list[str]]:
+    found: defaultdict[str, list[str]] = defaultdict(list)
+    for change in difference.packages:
+        found[change.environment].append(f"{change.package} {change.old or 'none'} → {change.new or 'none'}")
+    return found
+
+
+def _change_record(change: Change) -> dict[str, object]:
+    return {
+        "kind": change.kind,
+        **change.key._asdict(),
+        "old": change.old,
+        "new": change.new,
+        "message": change.message,
+        "against": change.against._asdict() if change.against else None,
+        "fails_gate": fails_gate(change),
+    }
+
+
+def _package_record(change: PackageChange) -> dict[str, object]:
+    names = {"environment": change.environment, "package": change.package}
+    return {"kind": "package", **names, "old": change.old, "new": change.new}

@@ -1,0 +1,79 @@
+"""A run as JUnit XML: a suite for each case and a test for each cell."""
+
+from collections import Counter
+from xml.etree.ElementTree import Element, SubElement, indent, tostring
+
+from onnx_matrix.baseline.compare import fails_gate
+from onnx_matrix.baseline.expected import outcome_of, outcome_text
+from onnx_matrix.records.cell import Cell, CellKey, Status
+from onnx_matrix.records.changes import Change, Difference
+from onnx_matrix.records.run import Run
+from onnx_matrix.reporting.changes import conclusion, describe
+from onnx_matrix.reporting.marks import INTERRUPTED
+from onnx_matrix.reporting.text import one_line
+
+_OURS = "onnx-matrix"
+
+
+def render_junit(run: Run, difference: Difference | None = None) -> str:
+    """With a difference, the failures are what fails the gate, and expected failures are skipped."""
+    gating = {change.key: change for change in difference.changes if fails_gate(change)} if difference else {}
+    tests = [_cell_test(cell, gating.get(cell.key), gated=difference is not None) for cell in run.cells]
+    for change in gating.values():
+        if change.new is None:
+            tests.append(_test(change.key))
+            _mark(tests[-1], "failure", change.kind, describe(change))
+    # Without these, a file with no failing cell would read as a success.
+    if not run.complete:
+        tests.append(Element("testcase", classname=_OURS, name="the run finished"))
+        _mark(tests[-1], "error", "interrupted", INTERRUPTED)
+    if difference and difference.failed and not gating:
+        tests.append(Element("testcase", classname=_OURS, name="the gate compared some cells"))
+        _mark(tests[-1], "failure", "gate", conclusion(difference))
+
+    suites: dict[str, list[Element]] = {}
+    for test in tests:
+        suites.setdefault(test.attrib["classname"], []).append(test)
+    root = Element("testsuites", {"name": _OURS, **_counts(tests)})
+    timestamp = one_line(run.started).removesuffix("Z")
+    for name, members in suites.items():
+        SubElement(root, "testsuite", {"name": name, **_counts(members), "timestamp": timestamp}).extend(members)
+    indent(root)
+    # ASCII with character references is right whatever encoding stdout has.
+    return f'<?xml version="1.0" encoding="UTF-8"?>\n{tostring(root, encoding="us-ascii").decode()}\n'
+
+
+def _cell_test(cell: Cell, change: Change | None, *, gated: bool) -> Element:
+    test = _test(cell.key)
+    outcome = outcome_text(outcome_of(cell))
+    cause = f": {cell.message}" if cell.message else ""
+    if change:
+        _mark(test, "failure", change.kind, describe(change) + cause)
+    elif cell.status == Status.ERROR:
+        _mark(test, "error", outcome, outcome + cause)
+    elif cell.status == Status.FAIL and not gated:
+        _mark(test, "failure", outcome, outcome + cause)
+    elif cell.status in (Status.FAIL, Status.SKIP):
+        _mark(test, "skipped", outcome, ("expected: " if gated else "") + outcome + cause)
+    # JUnit has no word for a pass with a caveat.
+    remarks = [outcome + cause] if cell.status == Status.PARTIAL else []
+    if remarks:
+        SubElement(SubElement(test, "properties"), "property", name="status", value=cell.status)
+    remarks += (f"note: {note}" for note in cell.notes)
+    if remarks:
+        SubElement(test, "system-out").text = "\n".join(map(one_line, remarks))
+    return test
+
+
+def _test(key: CellKey) -> Element:
+    return Element("testcase", classname=one_line(key.case), name=one_line(str(key)))
+
+
+def _mark(test: Element, tag: str, kind: str, message: str) -> None:
+    SubElement(test, tag, type=kind, message=one_line(message)).text = one_line(message)
+
+
+def _counts(tests: list[Element]) -> dict[str, str]:
+    tags = Counter(child.tag for test in tests for child in test)
+    counts = {"tests": len(tests), "failures": tags["failure"], "errors": tags["error"], "skipped": tags["skipped"]}
+    return {name: str(count) for name, count in counts.items()}

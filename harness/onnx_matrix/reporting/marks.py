@@ -1,0 +1,170 @@
+"""What the terminal and Markdown both say of a run, in marks and few words."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from enum import Enum
+from typing import Any, NamedTuple
+
+from onnx_matrix.baseline.grid import Point, Runtime, blocks, runtimes_in_order
+from onnx_matrix.records.cell import Cell, ExportKey, Stage, Status, Symptom
+from onnx_matrix.records.run import Run
+from onnx_matrix.reporting.causes import Cause, causes
+from onnx_matrix.reporting.text import counted
+
+INTERRUPTED = "This run was interrupted, so some cells are absent. The same command goes on from here."
+
+
+class Mark(Enum):
+    """One character for a verdict, and what it means."""
+
+    PASS = "✓", "pass"
+    PARTIAL = "~", "partial"
+    EXPORT = "E", "fails to export"
+    OPSET = "O", "wrote another opset"
+    LOAD = "L", "fails to load"
+    RUN = "R", "fails to run"
+    WRONG = "W", "wrong result"
+    CRASH = "C", "crash"
+    LIMIT = "T", "out of time or memory"
+    OTHER = "F", "fails before export"
+    SKIP = "-", "skip"
+    ERROR = "!", "error in our set-up"
+
+    def __init__(self, sign: str, meaning: str) -> None:
+        self.sign = sign
+        self.meaning = meaning
+
+
+_BY_STATUS = {Status.PASS: Mark.PASS, Status.PARTIAL: Mark.PARTIAL, Status.SKIP: Mark.SKIP, Status.ERROR: Mark.ERROR}
+_BY_SYMPTOM: dict[Symptom | None, Mark] = {
+    Symptom.WRONG_OPSET: Mark.OPSET,
+    Symptom.CRASH: Mark.CRASH,
+    Symptom.TIMEOUT: Mark.LIMIT,
+    Symptom.MEMORY: Mark.LIMIT,
+}
+_BY_STAGE: dict[Stage | None, Mark] = {
+    Stage.EXPORT: Mark.EXPORT,
+    Stage.LOAD: Mark.LOAD,
+    Stage.RUN: Mark.RUN,
+    Stage.COMPARE: Mark.WRONG,
+}
+
+
+def mark_of(cell: Cell) -> Mark:
+    return _BY_STATUS.get(cell.status) or _BY_SYMPTOM.get(cell.symptom) or _BY_STAGE.get(cell.stage, Mark.OTHER)
+
+
+def words(status: Status, stage: Stage | None, symptom: Symptom | None) -> str:
+    """A verdict in few words, such as `fail: load`, `fail: run crash` or `partial: shape`."""
+    # These symptoms occur at one stage only, and an exception is the usual way to stop.
+    implied = stage == Stage.COMPARE or symptom == Symptom.WRONG_OPSET
+    parts = (None if implied and symptom else stage, None if symptom == Symptom.EXCEPTION else symptom)
+    detail = " ".join(part for part in parts if part)
+    return f"{status}: {detail}" if detail else str(status)
+
+
+def totals(run: Run) -> str:
+    """Such as `6 cells in 1 case: 4 pass, 2 fail`."""
+    if not run.cells:
+        return "No cells"
+    counts = Counter(cell.status for cell in run.cells)
+    cases = len({cell.case for cell in run.cells})
+    tally = ", ".join(f"{counts[status]:,} {status}" for status in Status if counts[status])
+    return f"{counted(len(run.cells), 'cell')} in {counted(cases, 'case')}: {tally}"
+
+
+def runtimes_of(cells: Iterable[Cell]) -> list[Runtime]:
+    return runtimes_in_order((cell.runtime, cell.runtime_version) for cell in cells)
+
+
+def by_export(cells: Iterable[Cell]) -> dict[ExportKey, dict[Runtime, Cell]]:
+    rows: defaultdict[ExportKey, dict[Runtime, Cell]] = defaultdict(dict)
+    for cell in cells:
+        rows[cell.key.export][cell.runtime, cell.runtime_version] = cell
+    return dict(rows)
+
+
+def by_case(cells: Iterable[Cell]) -> dict[str, dict[Runtime, list[Cell]]]:
+    rows: defaultdict[str, dict[Runtime, list[Cell]]] = defaultdict(dict)
+    for cell in cells:
+        rows[cell.case].setdefault((cell.runtime, cell.runtime_version), []).append(cell)
+    return dict(rows)
+
+
+def score(cells: list[Cell]) -> tuple[str, list[Mark]]:
+    """How many of the cells pass, as `41/57`, and the marks of the others."""
+    marks = Counter(map(mark_of, cells))
+    return f"{marks[Mark.PASS]}/{len(cells)}", [mark for mark in Mark if marks[mark] and mark != Mark.PASS]
+
+
+def places(points: Iterable[Point]) -> list[str]:
+    """Exactly these cells of a case, in few phrases: `torch 2.0.1 · torchscript · opset 13, 17 · opencv 5.1.0.95`."""
+    phrases = []
+    for block in blocks(points):
+        torch = ", ".join(filter(None, block.torch))
+        opsets = ", ".join(str(opset) for opset in block.opset if opset is not None)
+        parts = (
+            torch and f"torch {torch}",
+            ", ".join(filter(None, block.exporter)),
+            opsets and f"opset {opsets}",
+            ", ".join(map(" ".join, block.runtime)).strip(),
+        )
+        phrases.append(" · ".join(filter(None, parts)))
+    return phrases
+
+
+def notes_of(run: Run) -> dict[tuple[str, str], str]:
+    """Where each note applies, by case and note. It is empty where that is every cell of the case."""
+    ran: defaultdict[str, set[Point]] = defaultdict(set)
+    noted: defaultdict[tuple[str, str], set[Point]] = defaultdict(set)
+    for cell in run.cells:
+        ran[cell.case].add(Point.of(cell.key))
+        for note in cell.notes:
+            noted[cell.case, note].add(Point.of(cell.key))
+    return {(case, note): "; ".join(places(_telling(inside, ran[case]))) for (case, note), inside in noted.items()}
+
+
+def _telling(inside: set[Point], ran: set[Point]) -> set[Point]:
+    """The points, blank on each axis that isn't needed to tell them from the others."""
+    outside = ran - inside
+    blanks: list[dict[str, Any]] = [{"opset": None}, {"torch": None}, {"exporter": None}, {"runtime": ("", "")}]
+    for blank in blanks:
+        within, without = ({point._replace(**blank) for point in side} for side in (inside, outside))
+        if not within & without:
+            inside, outside = within, without
+    return inside
+
+
+class CauseLine(NamedTuple):
+    """What is said of a cause, or of several that differ only in their runtime."""
+
+    verdict: str
+    runtimes: list[str]
+    extent: str
+    cases: list[str]
+    message: str
+    rule: str
+
+
+def cause_lines(run: Run) -> list[CauseLine]:
+    """Worst first."""
+    alike: defaultdict[tuple[object, ...], list[Cause]] = defaultdict(list)
+    for cause in causes(run):
+        verdict = words(cause.status, cause.stage, cause.symptom)
+        alike[verdict, cause.runtime is None, cause.cases, cause.message, cause.rule].append(cause)
+    return [
+        CauseLine(
+            verdict=words(first.status, first.stage, first.symptom),
+            runtimes=sorted(cause.runtime for cause in (first, *rest) if cause.runtime),
+            extent=counted(sum(cause.count for cause in (first, *rest)), "cell" if first.runtime else "export"),
+            cases=list(first.cases),
+            message=first.message,
+            rule=first.rule,
+        )
+        for first, *rest in alike.values()
+    ]
+
+
+def is_small(run: Run) -> bool:
+    """Whether the run is about a few models, so that there is room for their notes."""
+    return len({cell.case for cell in run.cells}) <= 5
