@@ -1,0 +1,112 @@
+"""A run as the page reads it (see scripts/data.js): columns of numbers that point into tables of distinct values."""
+
+from collections.abc import Hashable, Iterable
+from typing import Any, Generic, TypeVar
+
+from msgspec import structs
+
+from onnx_matrix.records.cell import Cell, Exporter, ExportKey, version_order
+from onnx_matrix.records.run import CaseInfo, Export, Run
+from onnx_matrix.reporting.answers import Answer, answers
+from onnx_matrix.reporting.causes import Cause, causes, severity
+from onnx_matrix.reporting.html.packing import BLOCK_TEXTS, Texts
+from onnx_matrix.reporting.rules import Runtime, runtime_order
+
+_VERDICT = ("status", "stage", "symptom", "message", "fault", "blame", "notes", "input_set", "deviation")
+_GRAPH = ("operators", "opset_written", "checker", "warnings")
+
+_Key = TypeVar("_Key", bound=Hashable)
+
+
+class _Table(dict[_Key, int], Generic[_Key]):
+    """Numbers distinct values in the order in which they are first looked up."""
+
+    def __missing__(self, key: _Key) -> int:
+        self[key] = len(self)
+        return self[key]
+
+
+def describe_run(run: Run, texts: Texts) -> dict[str, Any]:
+    """Everything that the page shows of one run. Its logs and scripts go to `texts`."""
+    cells, found, answered = run.cells, causes(run), answers(run)
+    cases = _numbered(answered)
+    runtimes = _numbered(sorted({(cell.runtime, cell.runtime_version) for cell in cells}, key=runtime_order))
+    environments = _numbered(run.environments)
+    cause_of = {key: number for number, cause in enumerate(found) for key in cause.cells}
+
+    export_numbers: _Table[tuple[Any, ...]] = _Table()
+    export_column = [export_numbers[cell.case, cell.torch, cell.exporter, cell.opset] for cell in cells]
+    exports = [run.exports.get(key) or Export(**key._asdict()) for key in map(ExportKey._make, export_numbers)]
+    _add_logs(run, exports, texts)
+
+    verdicts: _Table[tuple[Any, ...]] = _Table()
+    graphs: _Table[tuple[Any, ...]] = _Table()
+    return {
+        "run": {"started": run.started, "tool": run.tool_version, "complete": run.complete, "left_out": run.left_out},
+        "block_texts": BLOCK_TEXTS,
+        "axes": {
+            "torch": sorted({export.torch for export in exports if export.torch}, key=version_order),
+            "exporter": [name for name in Exporter if any(export.exporter == name for export in exports)],
+            "opset": sorted({export.opset for export in exports if export.opset is not None}),
+        },
+        "runtimes": list(runtimes),
+        "environments": list(run.environments.values()),
+        "cases": [
+            _case(run.cases.get(name) or CaseInfo(name=name, path=name), answer, runtimes, texts)
+            for name, answer in answered.items()
+        ],
+        "exports": {
+            "case": [cases[export.case] for export in exports],
+            "torch": [export.torch for export in exports],
+            "exporter": [export.exporter for export in exports],
+            "opset": [export.opset for export in exports],
+            "graph": [graphs[tuple(getattr(export, field) for field in _GRAPH)] for export in exports],
+            "environment": [environments.get(export.environment or "") for export in exports],
+            "log": [texts.add_log(run.logs.get(export.log or "")) for export in exports],
+        },
+        "cells": {
+            "export": export_column,
+            "runtime": [runtimes[cell.runtime, cell.runtime_version] for cell in cells],
+            "verdict": [verdicts[tuple(getattr(cell, field) for field in _VERDICT)] for cell in cells],
+            "cause": [cause_of.get(cell.key) for cell in cells],
+            "environment": [environments.get(cell.environment or "") for cell in cells],
+            "log": [texts.add_log(run.logs.get(cell.log or "")) for cell in cells],
+        },
+        "graphs": [dict(zip(_GRAPH, graph, strict=True)) for graph in graphs],
+        "verdicts": [_verdict(dict(zip(_VERDICT, verdict, strict=True))) for verdict in verdicts],
+        "causes": [_cause(cause, cases) for cause in found],
+    }
+
+
+def _numbered(values: Iterable[_Key]) -> dict[_Key, int]:
+    return {value: number for number, value in enumerate(values)}
+
+
+def _add_logs(run: Run, exports: list[Export], texts: Texts) -> None:
+    """Put logs from one library release side by side, as they share their stack frames."""
+    records: list[Export | Cell] = [
+        *sorted(exports, key=lambda export: (export.exporter or "", export.torch or "")),
+        *sorted((cell for cell in run.cells if cell.log), key=lambda cell: (cell.runtime, cell.runtime_version)),
+    ]
+    for record in records:
+        texts.add_log(run.logs.get(record.log or ""))
+
+
+def _case(case: CaseInfo, answer: Answer, runtimes: Iterable[Runtime], texts: Texts) -> dict[str, Any]:
+    return structs.asdict(case) | {
+        "text": texts.add_script(case.text),
+        "reach": answer.reach,
+        "works_in": answer.runtimes,
+        "rule": answer.rule,
+        "runtime_rules": [answer.by_runtime.get(runtime) for runtime in runtimes],
+    }
+
+
+def _verdict(fields: dict[str, Any]) -> dict[str, Any]:
+    present = {name: value for name, value in fields.items() if value}
+    return present | {"severity": severity(fields["status"], fields["symptom"])}
+
+
+def _cause(cause: Cause, cases: dict[str, int]) -> dict[str, Any]:
+    fields = {name: getattr(cause, name) for name in ("severity", "stage", "symptom", "message", "runtime", "rule")}
+    return fields | {"cases": [cases[name] for name in cause.cases], "case_rules": cause.case_rules}

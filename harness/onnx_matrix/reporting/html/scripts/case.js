@@ -1,0 +1,121 @@
+// One case: for each runtime, a torch × opset grid for each exporter.
+import { address, viewLink } from "./address.js";
+import { causeRow, causesOf } from "./causes.js";
+import { axes, casesByName, exporterName } from "./data.js";
+import { grouped, h, joined, pagedList, scrolling, unseen } from "./dom.js";
+import { nothingFound } from "./filters.js";
+import { chip, legend, ruleText, runtimeName, tally } from "./marks.js";
+import { answer } from "./overview.js";
+import { listing, origin } from "./source.js";
+
+const STEPS = { ArrowLeft: [0, -1], ArrowRight: [0, 1], ArrowUp: [-1, 0], ArrowDown: [1, 0] };
+
+/** A grid is one tab stop, and the arrow keys move within it. */
+function moveInGrid(event) {
+  const step = STEPS[event.key];
+  const square = event.target.closest("td");
+  if (!step || !square || event.altKey) return;
+  event.preventDefault();
+  const { rows } = event.currentTarget;
+  let [row, column] = [square.parentElement.rowIndex, square.cellIndex];
+  for (let next; (next = rows[(row += step[0])]?.cells[(column += step[1])]); ) {
+    const target = next.querySelector("a");
+    if (!target) continue;
+    event.target.tabIndex = -1;
+    target.tabIndex = 0;
+    return target.focus();
+  }
+}
+
+/** The values that an axis takes in some cells, in order; [null] for an ONNX file, which lacks the axis. */
+function valuesOf(axis, some) {
+  const used = new Set(some.map((cell) => cell.export[axis]));
+  return [...(used.has(null) ? [null] : []), ...axes[axis].filter((value) => used.has(value))];
+}
+
+function grid(some, { torches, opsets, caption }) {
+  const at = new Map(some.map((cell) => [`${cell.export.torch} ${cell.export.opset}`, cell]));
+  const picked = address().get("cause");
+  const square = (torch, opset) => {
+    const cell = at.get(`${torch} ${opset}`);
+    if (!cell) return h("td", h("span.absent", { title: "not run" }, unseen("not run")));
+    const anchor = chip(cell);
+    anchor.tabIndex = -1;
+    anchor.classList.toggle("picked", String(cell.cause?.index) === picked);
+    return h("td", anchor);
+  };
+  const [byTorch, byOpset] = [torches.length > 1, opsets.length > 1];
+  const table = h(
+    "table.grid",
+    { keydown: moveInGrid },
+    caption && h("caption", caption),
+    byOpset && h("thead", h("tr", h("td.corner", "opset"), opsets.map((opset) => h("th", { scope: "col" }, opset)))),
+    h(
+      "tbody",
+      torches.map((torch) =>
+        h("tr", byTorch ? h("th", { scope: "row" }, unseen("torch "), torch) : byOpset && h("td"), opsets.map((opset) => square(torch, opset))),
+      ),
+    ),
+  );
+  table.querySelector("a").tabIndex = 0;
+  return table;
+}
+
+function runtimeCard(subject, runtime, shown) {
+  const here = shown.filter((cell) => cell.runtime === runtime);
+  if (!here.length) return null;
+  // Every grid has the same rows, so that one torch release reads straight across.
+  const torches = valuesOf("torch", shown).reverse();
+  const exporters = valuesOf("exporter", shown);
+  const grids = [...grouped(exporters.flatMap((name) => here.filter((cell) => cell.export.exporter === name)), (cell) => cell.export.exporter)]
+    .map(([exporter, some]) => grid(some, { torches, opsets: valuesOf("opset", some), caption: exporters.length > 1 && exporterName(exporter) }));
+  const rule = subject.runtime_rules[runtime.index];
+  return h(
+    "section.card.runtime-card",
+    h("div.card-head", h("h2", runtimeName(runtime)), rule ? h("div.passes", h("span.quiet", "passes"), ruleText(rule)) : h("span.quiet", "never passes")),
+    scrolling(`Cells of ${runtime.label}`, h("div.grids", grids)),
+  );
+}
+
+/** The axes that don't vary, which the grids leave out. */
+function constants(shown) {
+  const words = { torch: (torch) => `torch ${torch}`, exporter: exporterName, opset: (opset) => `opset ${opset}` };
+  return Object.entries(words).flatMap(([axis, word]) => {
+    const values = valuesOf(axis, shown);
+    return values.length === 1 && values[0] !== null ? [word(values[0])] : [];
+  });
+}
+
+export function caseHeadline() {
+  const name = address().get("case");
+  const subject = casesByName.get(name);
+  const back = h("a", { href: viewLink(null) }, "All cases");
+  if (!subject) return h("div.case-head", h("p.crumbs", back), h("h1", `This run has no case called ${name}`));
+  const topic = subject.topic && h("a", { href: viewLink(null, { topic: subject.topic }) }, subject.topic.replaceAll("_", " "));
+  return h(
+    "div.case-head",
+    h("p.crumbs", joined([back, topic], " / ")),
+    h("h1", subject.name),
+    subject.summary && h("p", subject.summary),
+    h("p.quiet", joined([h("code", subject.path), origin(subject), subject.tags.join(", ")], " · ")),
+    answer(subject),
+  );
+}
+
+export function caseView(chosen) {
+  const subject = casesByName.get(address().get("case"));
+  if (!subject) return null;
+  const shown = chosen.cellsOf(subject);
+  if (!shown.length) return nothingFound("cells");
+  const entries = causesOf(shown);
+  const outlined = entries.find(({ cause }) => String(cause.index) === address().get("cause"));
+  const rows = valuesOf("torch", shown).length > 1 && "Rows are torch releases";
+  return [
+    h("div.caption", h("p.size", joined([rows, constants(shown).join(", ")], " · ")), legend(tally(shown))),
+    outlined && h("p.outlined", "Outlined: ", h("code", outlined.cause.message)),
+    h("div.runtime-cards", chosen.runtimes.map((runtime) => runtimeCard(subject, runtime, shown))),
+    entries.length > 0 &&
+      h("section.card", h("div.card-head", h("h2", "Why not the others")), pagedList(h("ul.causes"), entries, 30, (entry) => causeRow(entry, subject))),
+    subject.text !== null && h("section.card", h("div.card-head", h("h2", "Source")), listing(subject)),
+  ];
+}

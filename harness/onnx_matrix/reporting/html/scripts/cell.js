@@ -1,0 +1,118 @@
+// One cell, in a drawer over whichever view is open.
+import { caseLink, go, viewLink } from "./address.js";
+import { caseRule } from "./causes.js";
+import { commandList } from "./commands.js";
+import { blamedOperator, findCell, longText, placeOf, placeText } from "./data.js";
+import { byId, counted, disclosure, fill, h, number, unseen } from "./dom.js";
+import { cellHistory } from "./history.js";
+import { cellLink, labelled, mark, ruleText, verdictText } from "./marks.js";
+import { listing } from "./source.js";
+import { environmentDetails, facts } from "./versions.js";
+
+const STAGES = ["environment", "eager", "export", "load", "run", "compare"];
+
+const part = (title, ...content) => (content.flat().some(Boolean) ? h("section", h("h3", title), content) : null);
+const figure = (value) => (value === null ? "not finite" : String(Number(value.toPrecision(3))));
+
+function stages({ verdict, export: made }) {
+  const stop = verdict.stage ? STAGES.indexOf(verdict.stage) : STAGES.length;
+  const steps = STAGES.map((stage, i) => {
+    if (!made.torch && i !== stop && (stage === "eager" || stage === "export")) return null;
+    if (i > stop) return h("li.unreached", h("span.absent"), stage, unseen(": not reached"));
+    if (i < stop) return h("li", mark("pass"), stage, unseen(": done"));
+    return h("li.stopped", mark(verdict.severity), stage, unseen(`: ${verdictText(verdict)}`));
+  });
+  return h("ol.stages", { "aria-label": "Stages" }, steps);
+}
+
+function errorSize({ output, wrong, total, max_error: error, max_reference: reference }) {
+  const share = total ? ` (${figure((100 * wrong) / total)}%)` : "";
+  return [
+    ["Wrong values", `${number(wrong)} of ${number(total)}${share} in output ${output.replace(/^output /, "")}`],
+    ["Largest error", `${figure(error)}, where the reference reaches ${figure(reference)}`],
+  ];
+}
+
+function findings({ verdict, cause, export: made }) {
+  const { blame, fault, deviation } = verdict;
+  const others = (cause?.cases.length ?? 1) - 1;
+  return [
+    verdict.message && h(`p.root-cause.${verdict.severity}`, h("code", verdict.message)),
+    facts(
+      ["Fault", fault && `the ${fault}’s`],
+      ["Blame", blame && [h("code", blame.op), " from ", h("code", `${blame.file}:${blame.line}`)]],
+      ["Input set", verdict.input_set],
+      ...(deviation ? errorSize(deviation) : []),
+      ["Same cause", cause && [ruleText(caseRule(cause, made.case)), others > 0 && h("span.quiet", `and in ${counted(others, "other case")}`)]],
+      ["Notes", verdict.notes && h("ul.plain", verdict.notes.map((note) => h("li", note)))],
+    ),
+  ];
+}
+
+function siblings(cell) {
+  const others = cell.export.case.cells.filter((other) => other.export === cell.export && other !== cell);
+  if (!others.length || cell.verdict.stage === "export" || cell.verdict.stage === "eager") return null;
+  return h("ul.plain.siblings", others.map((other) => h("li", h("a", { href: cellLink(other) }, other.runtime.label), labelled(other.verdict))));
+}
+
+function graphFacts(cell) {
+  const { operators, opset_written: written, checker, warnings } = cell.export.graph;
+  const pills = operators.map((name) => {
+    const blamed = name === blamedOperator(cell);
+    return h(blamed ? "a.pill.blamed" : "a.pill", { href: viewLink("operators", { q: name }) }, name, blamed && " (blamed)");
+  });
+  return [
+    pills.length > 0 && h("p.pills", pills),
+    (written || checker) && facts(["Opset written", written], ["ONNX checker", checker]),
+    warnings.length > 0 && disclosure(counted(warnings.length, "warning"), () => logBox("Warnings", warnings.join("\n\n"))),
+  ];
+}
+
+const logBox = (label, text) => h("pre.log", { tabindex: 0, role: "group", "aria-label": label }, text);
+
+function logs(cell) {
+  const { stage, status } = cell.verdict;
+  const log = (label, index, open) => index !== null && disclosure(label, async () => logBox(label, await longText(index)), open);
+  return [
+    log("Export log", cell.export.log, ["eager", "export"].includes(stage) || (stage === "environment" && cell.log === null)),
+    cell.log !== cell.export.log && log(`${cell.runtime.name} log`, cell.log, status !== "pass"),
+  ];
+}
+
+function story(cell) {
+  const subject = cell.export.case;
+  const { blame } = cell.verdict;
+  return [
+    stages(cell),
+    findings(cell),
+    part("Source", subject.text !== null && listing(subject, blame?.file === subject.path ? blame : null)),
+    part("The same file in other runtimes", siblings(cell)),
+    part("Commands", commandList(cell)),
+    part("Graph", graphFacts(cell)),
+    part("Logs", logs(cell)),
+    part("History", cellHistory(cell)),
+    part("Versions", [cell.export.environment, cell.environment].filter(Boolean).map(environmentDetails)),
+  ];
+}
+
+export function buildDrawer() {
+  const drawer = byId("cell");
+  drawer.addEventListener("cancel", () => go({ cell: null }));
+  // The drawer's children cover it, so only a click on the backdrop has it as the target.
+  drawer.addEventListener("mousedown", (event) => event.target === drawer && go({ cell: null }));
+}
+
+/** Open the drawer on the cell called `id`, or close it for null. */
+export function showCell(id) {
+  const drawer = byId("cell");
+  if (id === null) return drawer.close();
+  const cell = findCell(id);
+  const name = cell?.export.case.name;
+  const close = h("button", { type: "button", click: () => go({ cell: null }) }, "Close");
+  const title = cell ? [labelled(cell.verdict), " ", h("a", { href: caseLink(name) }, name)] : "This run has no such cell";
+  const head = h("div.drawer-head", h("div", h("h2", { id: "cell-title" }, title), h("p", cell ? placeText(placeOf(cell)) : id)), close);
+  fill(drawer, h("div.drawer", head, cell && h("div.drawer-body", story(cell))));
+  if (!drawer.open) drawer.showModal();
+  drawer.scrollTop = 0;
+  close.focus();
+}

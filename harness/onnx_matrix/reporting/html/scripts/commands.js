@@ -1,0 +1,54 @@
+// The commands that repeat a cell and look into it.
+import { reachedRuntime } from "./data.js";
+import { byId, h } from "./dom.js";
+
+const quoted = (word) => (/^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", `'"'"'`)}'`);
+
+/** The command `verb` for a cell. With `over`, that axis is bisected and so isn't pinned. */
+function command(verb, cell, over) {
+  const { case: subject, torch, exporter, opset } = cell.export;
+  const path = subject.path.startsWith("-") ? `./${subject.path}` : subject.path;
+  const words = [
+    ["onnx-matrix", verb, subject.bundled ? subject.name : path],
+    over ? ["--over", over] : [],
+    torch && over !== "torch" ? ["--torch", torch] : [],
+    torch ? ["--exporter", exporter, "--opset", String(opset)] : [],
+    over !== cell.runtime.name ? ["--runtime", cell.runtime.pin] : [],
+    subject.arguments,
+  ];
+  return words.flat().map(quoted).join(" ");
+}
+
+function offered(cell) {
+  const offers = [["Reproduce", command("run", cell)]];
+  if (cell.verdict.status !== "fail") return offers;
+  const { name } = cell.runtime;
+  offers.push(["Explain", command("explain", cell)]);
+  if (reachedRuntime(cell)) offers.push(["Reduce the graph", command("reduce", cell)]);
+  offers.push(["Search for a fix", command("fix", cell)]);
+  if (cell.export.torch) offers.push(["Bisect torch", command("bisect", cell, "torch")]);
+  if (reachedRuntime(cell)) offers.push([`Bisect ${name}`, command("bisect", cell, name)]);
+  return offers;
+}
+
+async function copy(code, button) {
+  try {
+    await navigator.clipboard.writeText(code.textContent);
+    button.textContent = "Copied";
+  } catch {
+    // A page served over plain HTTP has no clipboard.
+    getSelection().selectAllChildren(code);
+    button.textContent = "Selected";
+  }
+  byId("announcement").textContent = button.textContent;
+  setTimeout(() => (button.textContent = "Copy"), 1500);
+}
+
+export function commandList(cell) {
+  const rows = offered(cell).map(([label, text]) => {
+    const code = h("code", text);
+    const button = h("button", { type: "button", "aria-label": `Copy: ${label}`, click: () => copy(code, button) }, "Copy");
+    return h("div", h("dt", label), h("dd", code, button));
+  });
+  return h("dl.commands", rows);
+}

@@ -1,0 +1,80 @@
+// The run, unpacked from the columns that matrix.py wrote into objects that point at each other.
+import { byId } from "./dom.js";
+
+async function unpack(base64) {
+  const binary = atob(base64);
+  const bytes = new Uint8Array(binary.length);
+  for (let i = 0; i < binary.length; i++) bytes[i] = binary.charCodeAt(i);
+  return new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("deflate"))).json();
+}
+
+export const data = await unpack(byId("data").textContent);
+export const { axes, cases, causes } = data;
+export const casesByName = new Map(cases.map((subject) => [subject.name, subject]));
+export const runtimes = data.runtimes.map(([name, version], index) => ({
+  name,
+  version,
+  index,
+  label: `${name} ${version}`,
+  pin: `${name}==${version}`,
+}));
+
+for (const subject of cases) subject.cells = [];
+causes.forEach((cause, index) => Object.assign(cause, { index, cases: cause.cases.map((i) => cases[i]) }));
+
+const exported = data.exports.case.map((subject, i) => ({
+  case: cases[subject],
+  torch: data.exports.torch[i],
+  exporter: data.exports.exporter[i],
+  opset: data.exports.opset[i],
+  graph: data.graphs[data.exports.graph[i]],
+  environment: data.environments[data.exports.environment[i]],
+  log: data.exports.log[i],
+}));
+
+export const cells = data.cells.export.map((index, i) => {
+  const cell = {
+    export: exported[index],
+    runtime: runtimes[data.cells.runtime[i]],
+    verdict: data.verdicts[data.cells.verdict[i]],
+    cause: causes[data.cells.cause[i]],
+    environment: data.environments[data.cells.environment[i]],
+    log: data.cells.log[i],
+  };
+  cell.export.case.cells.push(cell);
+  return cell;
+});
+
+const blocks = new Map();
+
+/** A log or a script, by its number. */
+export async function longText(index) {
+  const block = Math.floor(index / data.block_texts);
+  if (!blocks.has(block)) blocks.set(block, unpack(byId("texts").textContent.split("\n")[block]));
+  return (await blocks.get(block))[index % data.block_texts];
+}
+
+export const exporterName = (exporter) => (exporter === "torchscript" ? "TorchScript" : exporter);
+
+/** A cell's place in its case, as changes.py writes it: torch, exporter, opset, runtime and version. */
+export const placeOf = (cell) =>
+  [cell.export.torch, cell.export.exporter, cell.export.opset, cell.runtime.name, cell.runtime.version];
+
+export function placeText([torch, exporter, opset, runtime, version]) {
+  const parts = [torch && `torch ${torch}`, exporterName(exporter), opset && `opset ${opset}`, `${runtime} ${version}`];
+  return parts.filter(Boolean).join(", ");
+}
+
+/** Names a cell in the address. It holds no index, so a link still works in the next night's report. */
+export const cellId = (name, place) => [name, ...place].join("~");
+
+export function findCell(id) {
+  const subject = casesByName.get(id.split("~").slice(0, -5).join("~"));
+  return subject?.cells.find((cell) => cellId(subject.name, placeOf(cell)) === id);
+}
+
+/** Whether a runtime was given the file. */
+export const reachedRuntime = ({ verdict }) => !["environment", "eager", "export"].includes(verdict.stage);
+
+/** The operator that a failure is blamed on, spelt as in a graph's list. */
+export const blamedOperator = ({ verdict }) => verdict.blame?.op.replace(/^onnx::/, "");

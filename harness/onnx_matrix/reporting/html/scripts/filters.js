@@ -1,0 +1,97 @@
+// The search box and the filters, and which cells they leave.
+import { address, go, link } from "./address.js";
+import { axes, cases, data, exporterName, runtimes } from "./data.js";
+import { byId, fill, h } from "./dom.js";
+import { MARKS } from "./marks.js";
+
+const distinct = (values) => [...new Set(values)].sort();
+const occurring = new Set(data.verdicts.map((verdict) => verdict.severity));
+
+// Each is a parameter, its label, and its choices as [value, text]. One with a single choice isn't shown.
+const CHOICES = [
+  ["topic", "Topic", distinct(cases.map((subject) => subject.topic).filter(Boolean)).map((topic) => [topic, topic])],
+  ["verdict", "Verdict", Object.keys(MARKS).filter((key) => occurring.has(key)).map((key) => [key, MARKS[key].label])],
+  ["torch", "torch", axes.torch.map((torch) => [torch, torch])],
+  ["exporter", "Exporter", axes.exporter.map((exporter) => [exporter, exporterName(exporter)])],
+  ["opset", "Opset", axes.opset.map((opset) => [opset, opset])],
+  ["runtime", "Runtime", runtimes.map((runtime) => [runtime.pin, runtime.label])],
+];
+const FILTERS = ["q", "reach", "operator", ...CHOICES.map(([name]) => name)];
+const CLEARED = Object.fromEntries(FILTERS.map((name) => [name, null]));
+export const AXIS_FILTERS = ["torch", "exporter", "opset", "runtime"];
+
+export function buildFilters() {
+  const search = h("input", {
+    type: "search",
+    name: "q",
+    placeholder: "Search cases, errors, operators",
+    "aria-label": "Search",
+    "aria-keyshortcuts": "/",
+    autocomplete: "off",
+    input: () => go({ q: search.value }, true),
+  });
+  const selects = CHOICES.filter(([, , choices]) => choices.length > 1).map(([name, label, choices]) =>
+    h(
+      "select",
+      { name, "aria-label": label, change: (event) => go({ [name]: event.target.value }) },
+      h("option", { value: "" }, `${label}: all`),
+      choices.map(([value, text]) => h("option", { value }, name === "torch" || name === "opset" ? `${name} ${text}` : text)),
+    ),
+  );
+  fill(byId("filters"), search, selects, h("span.applied"));
+  byId("filters").addEventListener("submit", (event) => event.preventDefault());
+  addEventListener("keydown", (event) => {
+    if (event.key !== "/" || event.ctrlKey || event.metaKey || event.target.matches("input, select")) return;
+    event.preventDefault();
+    search.focus();
+  });
+}
+
+/** Show the filters called `names`, or all for true, set as the address has them. */
+export function showFilters(names) {
+  const form = byId("filters");
+  const parameters = address();
+  for (const control of form.elements) {
+    const value = parameters.get(control.name) ?? "";
+    if (control.value !== value) control.value = value;
+    control.hidden = names !== true && !names.includes(control.name);
+    control.classList.toggle("set", value !== "");
+  }
+  form.hidden = [...form.elements].every((control) => control.hidden);
+  const operator = parameters.get("operator");
+  fill(
+    form.querySelector(".applied"),
+    operator && h("a.pill", { href: link({ operator: null }), title: "Remove this filter" }, `graphs with ${operator} ✕`),
+    FILTERS.some((name) => parameters.has(name)) && h("a", { href: link(CLEARED) }, "Clear"),
+  );
+}
+
+/** The filters in the address, as tests. */
+export function selection() {
+  const { q = "", topic, verdict, reach, torch, exporter, opset, runtime, operator } = Object.fromEntries(address());
+  const words = q.toLowerCase().split(/\s+/).filter(Boolean);
+  const shownRuntimes = runtimes.filter(({ pin, name }) => !runtime || runtime === pin || runtime === name);
+  const keepsCell = ({ export: made, runtime: ran }) =>
+    (!torch || made.torch === torch) &&
+    (!exporter || made.exporter === exporter) &&
+    (!opset || String(made.opset) === opset) &&
+    (!operator || made.graph.operators.includes(operator)) &&
+    shownRuntimes.includes(ran);
+  const narrowed = Boolean(torch || exporter || opset || runtime || operator);
+  return {
+    verdict,
+    reach,
+    narrowed,
+    searching: words.length > 0,
+    runtimes: shownRuntimes,
+    cases: cases.filter((subject) => !topic || subject.topic === topic),
+    cellsOf: (subject) => (narrowed ? subject.cells.filter(keepsCell) : subject.cells),
+    finds(text) {
+      const lower = text.toLowerCase();
+      return words.every((word) => lower.includes(word));
+    },
+  };
+}
+
+export const nothingFound = (things) =>
+  h("p.empty", `No ${things} match. `, h("a", { href: link(CLEARED) }, "Clear the search and filters"));

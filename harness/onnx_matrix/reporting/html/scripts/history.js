@@ -1,0 +1,72 @@
+// The trend over several runs, and when each cell changed, beside the packages that changed.
+import { changeList, changeSummary, packageList, transition } from "./changes.js";
+import { data, placeOf } from "./data.js";
+import { counted, h, headings, moment, number, pagedList, unseen } from "./dom.js";
+import { bar, legend, tallyText, total } from "./marks.js";
+
+function trendRow(entry) {
+  const { counts } = entry;
+  const before = data.history[data.history.indexOf(entry) - 1];
+  const gain = before ? (counts.pass ?? 0) - (before.counts.pass ?? 0) : 0;
+  return h(
+    "tr",
+    h("th", { scope: "row" }, moment(entry.started), !entry.complete && h("small", " partial")),
+    h("td", h("b", number(counts.pass ?? 0)), `/${number(total(counts))}`),
+    h("td", gain !== 0 && h(`span.kind.${gain > 0 ? "fix" : "regression"}`, `${gain > 0 ? "+" : "−"}${number(Math.abs(gain))}`)),
+    h("td.wide", { title: tallyText(counts) }, bar(counts), unseen(tallyText(counts))),
+  );
+}
+
+function runCard({ entry, groups }) {
+  const { packages, releases } = entry;
+  const summary = [changeSummary(groups), entry.new && `${counted(entry.new, "cell")} run for the first time`].filter(Boolean);
+  return h(
+    "section.card",
+    h("div.card-head", h("h2", moment(entry.started)), h("span.quiet", summary.join(", "))),
+    h(
+      "div.beside",
+      h("div", groups.length ? changeList(groups) : h("p.none", "No cell changed.")),
+      h(
+        "div.card-side",
+        h("h3", "Packages"),
+        releases.length > 0 && h("p", "New: ", h("b", releases.join(", "))),
+        packages.length > 0 && packageList(packages),
+        !packages.length && !releases.length && h("p.quiet", "None changed."),
+      ),
+    ),
+  );
+}
+
+export const historyHeadline = () =>
+  h("div.headline", h("h1", `History of ${counted(data.history.length, "run")}`), h("p.quiet", "Each cell is compared with the last run that had it."));
+
+export function historyView(chosen) {
+  const newestFirst = data.history.toReversed();
+  const body = h("tbody");
+  const [, more] = pagedList(body, newestFirst, 14, trendRow);
+  const eventful = newestFirst
+    .slice(0, -1)
+    .map((entry) => ({ entry, groups: entry.groups.filter((group) => chosen.finds(`${group.case}\n${group.message ?? ""}`)) }))
+    .filter(({ entry, groups }) => groups.length || (!chosen.searching && (entry.new || entry.packages.length)));
+  return [
+    h("div.caption", h("p.size", `Changes in ${counted(eventful.length, "run")}`), legend(Object.assign({}, ...data.history.map((entry) => entry.counts)))),
+    h("div.card", h("table.list.trend", headings("Run", "Passing", "Change", "Cells"), body), more),
+    pagedList(h("div"), eventful, 10, runCard),
+  ];
+}
+
+/** The changes of one cell, newest first; null if it has none. */
+export function cellHistory(cell) {
+  const place = String(placeOf(cell));
+  const concerns = (group) => group.case === cell.export.case.name && group.cells.some((other) => String(other) === place);
+  const own = [`torch ${cell.export.torch}`, cell.runtime.label];
+  const rows = (data.history ?? []).toReversed().flatMap((entry) =>
+    entry.groups.filter(concerns).map((group) => {
+      const packages = entry.packages.filter((change) => own.includes(change.environment));
+      return h("li", h("b", moment(entry.started)), " ", transition(group), packages.length > 0 && packageList(packages));
+    }),
+  );
+  const changed = data.difference?.groups.find(concerns);
+  if (changed) rows.unshift(h("li", h("b", "Against what was expected"), " ", transition(changed)));
+  return rows.length ? h("ul.plain.events", rows) : null;
+}

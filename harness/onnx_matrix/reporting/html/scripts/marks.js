@@ -1,0 +1,86 @@
+// How a verdict looks. Each has a sign and words as well as a colour.
+import { link } from "./address.js";
+import { cellId, placeOf, placeText } from "./data.js";
+import { h, number, unseen } from "./dom.js";
+
+export const MARKS = {
+  pass: { sign: "✓", label: "pass" },
+  partial: { sign: "≈", label: "right, with a caveat" },
+  wrong: { sign: "≠", label: "silently wrong" },
+  crash: { sign: "!", label: "crash or limit" },
+  refusal: { sign: "✕", label: "refused" },
+  opset: { sign: "#", label: "wrote another opset" },
+  skip: { sign: "–", label: "skipped" },
+  error: { sign: "?", label: "set-up error" },
+};
+
+const SYMPTOMS = {
+  wrong: { values: "wrong values", shape: "wrong shape", dtype: "wrong dtype" },
+  partial: { shape: "right values, other shape", dtype: "right values, other dtype", unverified: "unverified" },
+  crash: { crash: "crash", timeout: "timeout", memory: "out of memory" },
+};
+
+/** A verdict, an outcome or a cause in a few words. */
+export function verdictText({ severity, stage, symptom }) {
+  const words = SYMPTOMS[severity]?.[symptom] ?? MARKS[severity].label;
+  return stage && (severity === "refusal" || severity === "crash") ? `${words} at ${stage}` : words;
+}
+
+export const mark = (severity) => h(`span.mark.${severity}`, { "aria-hidden": "true" }, MARKS[severity].sign);
+export const labelled = (verdict) => h("span.labelled", mark(verdict.severity), verdictText(verdict));
+export const cellLink = (cell) => link({ cell: cellId(cell.export.case.name, placeOf(cell)) });
+
+/** A link to one cell, drawn as its mark, with `text` beside the sign. */
+export function chip(cell, text) {
+  const { verdict } = cell;
+  const label = `${placeText(placeOf(cell))}: ${verdictText(verdict)}`;
+  const title = verdict.message ? `${label}\n${verdict.message.slice(0, 300)}` : label;
+  const attributes = { href: cellLink(cell), title, "aria-label": label };
+  return h(`a.mark.${verdict.severity}`, attributes, MARKS[verdict.severity].sign, text && h("small", text));
+}
+
+/** How many of `some` cells have each severity. */
+export function tally(some) {
+  const counts = {};
+  for (const { verdict } of some) counts[verdict.severity] = (counts[verdict.severity] ?? 0) + 1;
+  return counts;
+}
+
+export const total = (counts) => Object.values(counts).reduce((sum, count) => sum + count, 0);
+const present = (counts) => Object.keys(MARKS).filter((severity) => counts[severity]);
+export const tallyText = (counts) => present(counts).map((key) => `${number(counts[key])} ${MARKS[key].label}`).join(", ");
+
+/** A stacked bar. It is a picture of counts that are also given as text. */
+export function bar(counts) {
+  const parts = present(counts).map((severity) => {
+    const part = h(`i.${severity}`);
+    part.style.flexGrow = counts[severity];
+    return part;
+  });
+  return h("span.bar", { "aria-hidden": "true" }, parts);
+}
+
+/** Passes out of all, the bar, and a flag for each kind of verdict that shouldn't be missed. */
+export function score(counts, flagged = ["partial", "wrong", "crash", "error"]) {
+  const flags = flagged.filter((severity) => counts[severity]);
+  return [
+    h(
+      "span.score",
+      { "aria-hidden": "true" },
+      h("span", h("b", number(counts.pass ?? 0)), `/${number(total(counts))}`),
+      flags.map((severity) => h(`span.flag.${severity}`, `${MARKS[severity].sign}${number(counts[severity])}`)),
+    ),
+    bar(counts),
+    unseen(tallyText(counts)),
+  ];
+}
+
+export function legend(counts) {
+  const items = present(counts).map((severity) => h("li.labelled", mark(severity), MARKS[severity].label));
+  return h("ul.legend", { "aria-label": "Marks" }, items);
+}
+
+/** A rule, with each clause on a line of its own. */
+export const ruleText = (rule) => h("span.rule", rule.split("; ").map((clause) => h("span", clause, unseen("; "))));
+
+export const runtimeName = (runtime) => [runtime.name, " ", h("small", runtime.version)];

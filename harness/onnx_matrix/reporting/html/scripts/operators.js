@@ -1,0 +1,64 @@
+// ONNX operator × runtime. A graph that passes vouches for all its operators; one that fails accuses only the blamed.
+import { viewLink } from "./address.js";
+import { blamedOperator, reachedRuntime } from "./data.js";
+import { counted, h, number, paged } from "./dom.js";
+import { nothingFound } from "./filters.js";
+import { mark, runtimeName } from "./marks.js";
+
+/** For each operator and runtime, the cases in which it was tried, passed and was blamed. */
+function evidence(chosen) {
+  const operators = new Map();
+  for (const subject of chosen.cases) {
+    for (const cell of chosen.cellsOf(subject)) {
+      if (!reachedRuntime(cell) || cell.verdict.status === "error") continue;
+      const blamed = cell.verdict.status === "fail" && cell.verdict.fault !== "exporter" && blamedOperator(cell);
+      for (const name of cell.export.graph.operators) {
+        if (!operators.has(name)) operators.set(name, []);
+        const seen = (operators.get(name)[cell.runtime.index] ??= { tried: new Set(), pass: new Set(), partial: new Set(), blamed: new Set() });
+        seen.tried.add(subject);
+        seen[cell.verdict.status]?.add(subject);
+        if (name === blamed) seen.blamed.add(subject);
+      }
+    }
+  }
+  return operators;
+}
+
+function support(name, runtime, seen) {
+  const attributes = { "data-label": runtime.label };
+  if (!seen) return h("td", attributes, h("span.quiet", "not run"));
+  const { tried, pass, partial, blamed } = seen;
+  const of = (some) => `${number(some.size)} of ${number(tried.size)}`;
+  let finding = [mark("skip"), `unproven in ${number(tried.size)}`];
+  if (pass.size) finding = [mark("pass"), `passes in ${of(pass)}`];
+  else if (partial.size) finding = [mark("partial"), `caveat in ${of(partial)}`];
+  else if (blamed.size) finding = [mark("refusal"), `blamed in ${of(blamed)}`];
+  const also = blamed.size > 0 && pass.size + partial.size > 0 && h("span.flag.refusal", `blamed in ${number(blamed.size)}`);
+  const href = viewLink(null, { operator: name, runtime: runtime.pin, q: null });
+  return h("td", attributes, h("a.labelled.support", { href, tabindex: -1 }, finding, also));
+}
+
+export const operatorsHeadline = () =>
+  h(
+    "div.headline",
+    h("h1", "ONNX operators, from what ran"),
+    h("p.quiet", "Counts are cases. Blamed: a failure names the operator. Unproven: its graphs all failed, perhaps because of another."),
+  );
+
+export function operatorsView(chosen) {
+  const operators = evidence(chosen);
+  const names = [...operators.keys()].filter(chosen.finds).sort();
+  if (!names.length) return operators.size || chosen.narrowed ? nothingFound("operators") : h("p.empty", "No graph reached a runtime.");
+  const body = h("tbody");
+  const more = paged(names, 400, (name) =>
+    body.appendChild(
+      h(
+        "tr",
+        h("th", { scope: "row" }, h("a", { href: viewLink(null, { operator: name, q: null }) }, name)),
+        chosen.runtimes.map((runtime) => support(name, runtime, operators.get(name)[runtime.index])),
+      ),
+    ),
+  );
+  const head = h("tr", h("th", { scope: "col" }, "Operator"), chosen.runtimes.map((runtime) => h("th", { scope: "col" }, runtimeName(runtime))));
+  return [h("div.caption", h("p.size", counted(names.length, "operator"))), h("table.matrix.operators", h("thead", head), body), more];
+}

@@ -1,0 +1,37 @@
+// A case's script, with the blamed line marked.
+import { longText } from "./data.js";
+import { fill, h } from "./dom.js";
+
+const KEYWORDS = "import|from|as|class|def|return|if|elif|else|for|while|in|with|try|except|lambda|not|and|or|None|True|False";
+const TOKENS = new RegExp(String.raw`(#.*|""".*"""|"[^"]*"|'[^']*'|\b(?:${KEYWORDS})\b)`);
+
+function coloured(line) {
+  if (line.length > 500) return line;
+  return line.split(TOKENS).map((token, i) => {
+    if (i % 2 === 0) return token;
+    return h(token[0] === "#" ? "span.comment" : /["']/.test(token[0]) ? "span.string" : "span.keyword", token);
+  });
+}
+
+/** The listing, which fills once its text is unpacked. `blame` must be in this script, or null. */
+export function listing(subject, blame) {
+  const code = h("pre.listing", { tabindex: 0, role: "group", "aria-label": `Source of ${subject.name}` });
+  longText(subject.text).then((text) => {
+    const lines = text.trimEnd().split(/\r\n?|\n/).map((line, i) => {
+      const blamed = i + 1 === blame?.line;
+      const attributes = { "data-line": i + 1 };
+      return h(blamed ? "mark.line" : "span.line", attributes, coloured(line), blamed && h("b", `← ${blame.op}`), "\n");
+    });
+    fill(code, h("code", lines));
+    const marked = code.querySelector("mark");
+    if (marked) code.scrollTop = marked.offsetTop - code.clientHeight / 2;
+  });
+  return code;
+}
+
+/** Where the case comes from. Only a web address becomes a link. */
+export function origin({ source }) {
+  if (!source) return null;
+  if (!/^https?:\/\//i.test(source)) return h("span", source);
+  return h("a", { href: source, rel: "noopener noreferrer" }, source.replace(/^https?:\/\//i, ""));
+}
