@@ -1,0 +1,73 @@
+"""An environment that the user made, named with `--python`. Nothing is installed into it."""
+
+import json
+import os
+import shutil
+import subprocess
+from functools import cache
+from pathlib import Path
+
+from msgspec import Struct
+from packaging.utils import canonicalize_name
+from packaging.version import Version
+
+from onnx_matrix.environments.catalogue import catalogue
+from onnx_matrix.records.errors import UsageError
+from onnx_matrix.records.files import digest
+from onnx_matrix.records.run import Environment
+
+_QUESTION = """
+import importlib.metadata as m, json, platform, sys
+found = [(d.metadata["Name"], d.version, d.read_text("RECORD") or "") for d in m.distributions() if d.metadata["Name"]]
+import hashlib
+files = hashlib.sha256(repr(sorted(found)).encode()).hexdigest()
+print(json.dumps([platform.python_version(), [entry[:2] for entry in found], files]))
+"""
+
+
+class Existing(Struct, frozen=True):
+    python: str
+    python_version: str
+    packages: dict[str, str]
+    files: str
+    """A digest of what is installed, which tells two builds of one version apart."""
+
+    def version_of(self, library: str) -> str | None:
+        names = catalogue().libraries[library].distributions
+        return next((Version(self.packages[name]).public for name in names if name in self.packages), None)
+
+    def record(self, library: str, version: str) -> Environment:
+        return Environment(
+            id=f"{library}-{version}-{digest(self.python, self.python_version, self.files)[:12]}",
+            library=library,
+            version=version,
+            python=self.python_version,
+            packages=self.packages,
+        )
+
+
+def find(python: str | Path) -> Existing:
+    """Describe the interpreter at this path, in this virtual environment's folder, or of this name on PATH."""
+    path = Path(python).expanduser()
+    found = shutil.which(path / "bin" / "python" if path.is_dir() else path)
+    if found is None:
+        raise UsageError(f"--python {python} is not a program: give the path of an environment's python")
+    # Not resolved: a virtual environment's python is a link, and following it would leave the environment.
+    found = os.path.abspath(found)
+    folders = Path(found).parent.parent.glob("lib/python*/site-packages")
+    return _describe(found, tuple(folder.stat().st_mtime_ns for folder in folders))
+
+
+@cache
+def _describe(python: str, changed: tuple[int, ...]) -> Existing:
+    try:
+        answer = subprocess.run(
+            [python, "-c", _QUESTION], capture_output=True, stdin=subprocess.DEVNULL, cwd="/", timeout=120, check=True
+        )
+        version, found, files = json.loads(answer.stdout.splitlines()[-1])
+    except (OSError, ValueError, IndexError, subprocess.SubprocessError) as error:
+        raise UsageError(f"--python {python} does not run as Python 3.9 or newer: name another") from error
+    if Version(version.rstrip("+")) < Version("3.9"):
+        raise UsageError(f"--python {python} is Python {version}: 3.9 or newer is needed")
+    packages: dict[str, str] = {canonicalize_name(name): release for name, release in reversed(found)}
+    return Existing(python, version, dict(sorted(packages.items())), files)

@@ -1,0 +1,100 @@
+"""The script's call of `torch.onnx.export`, understood: the model, its inputs by name, and the other arguments."""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Mapping
+from typing import Any, Callable, NamedTuple
+
+import torch
+
+from .structure import map_leaves, numeric_leaves
+
+_POSITIONAL = (inspect.Parameter.POSITIONAL_ONLY, inspect.Parameter.POSITIONAL_OR_KEYWORD)
+
+
+class Inputs(NamedTuple):
+    """The arguments of one forward pass."""
+
+    args: tuple[Any, ...]
+    kwargs: dict[str, Any]
+
+
+class Call:
+    def __init__(self, export: Callable[..., Any], positional: tuple[Any, ...], keywords: dict[str, Any]) -> None:
+        self.export = export
+        self.signature = inspect.signature(export).parameters
+        names = [name for name, parameter in self.signature.items() if parameter.kind in _POSITIONAL]
+        # More than this release takes by position: passed on, so that the export fails as it would for the user.
+        self.surplus = positional[len(names) :]
+        self.options = {**dict(zip(names, positional)), **keywords}
+        self.model = self.options.pop("model")
+        self.args = self.options.pop("args", ())
+        for chosen_by_the_grid in ("f", "opset_version", "dynamo"):
+            self.options.pop(chosen_by_the_grid, None)
+        self.is_program = type(self.model).__name__ == "ExportedProgram"
+        self.forward = self.model.module() if self.is_program else self.model
+        self.parameters = _parameters(self.forward)
+        if self.is_program and not self.args and self.model.example_inputs:
+            self.example = Inputs(*self.model.example_inputs)
+        else:
+            self.example = self.inputs(self.args, self.options.get("kwargs"))
+
+    def inputs(self, args: Any, kwargs: Mapping[str, Any] | None = None) -> Inputs:
+        """Read `args` as the export does: a bare value is the only argument, and a last dict holds the named ones."""
+        items = tuple(args) if type(args) in (tuple, list) else (args,)
+        if not kwargs and items and isinstance(items[-1], dict):
+            open_ended = not self.parameters or any(p.kind == p.VAR_KEYWORD for p in self.parameters.values())
+            if open_ended or all(name in self.parameters for name in items[-1]):
+                return Inputs(items[:-1], dict(items[-1]))
+        return Inputs(items, dict(kwargs or {}))
+
+    def names(self, count: int) -> list[str]:
+        """What forward calls its first `count` positional arguments."""
+        names = [name for name, parameter in self.parameters.items() if parameter.kind in _POSITIONAL]
+        return [names[index] if index < len(names) else f"args{index}" for index in range(count)]
+
+    def by_name(self, inputs: Inputs, defaults: bool = False) -> dict[str, Any]:
+        """The arguments in the order of forward's parameters. A leaf's path in this names it everywhere."""
+        named = dict(zip(self.names(len(inputs.args)), inputs.args))
+        for name, parameter in self.parameters.items():
+            if name in inputs.kwargs:
+                named[name] = inputs.kwargs[name]
+            elif defaults and name not in named and parameter.default is not parameter.empty:
+                named[name] = parameter.default
+        return {**named, **inputs.kwargs}
+
+    def leaves(self, inputs: Inputs) -> dict[str, Any]:
+        """Everything that a graph might take as an input. TorchScript makes one of a default value too."""
+        return numeric_leaves(self.by_name(inputs, defaults=True))
+
+    def replace(self, inputs: Inputs, function: Callable[[str, Any], Any]) -> Inputs:
+        """`inputs` with `function(path, tensor)` in place of each tensor."""
+
+        def on_tensors(path: str, leaf: Any) -> Any:
+            return function(path, leaf) if isinstance(leaf, torch.Tensor) else leaf
+
+        names = self.names(len(inputs.args))
+        args = tuple(map_leaves(on_tensors, value, name) for name, value in zip(names, inputs.args))
+        return Inputs(args, map_leaves(on_tensors, inputs.kwargs))
+
+    def set_mode(self) -> list[str]:
+        """Put the model in eval mode unless the call asks otherwise, and give the notes that this deserves."""
+        if self.is_program or not isinstance(self.model, torch.nn.Module):
+            return []
+        mode = self.options.get("training")
+        if mode is True or mode == torch.onnx.TrainingMode.TRAINING:
+            self.model.train()
+        elif mode != torch.onnx.TrainingMode.PRESERVE and any(getattr(m, "training", 0) for m in self.model.modules()):
+            self.model.eval()
+            return ["the script leaves the model in training mode; it was put in eval mode"]
+        return []
+
+
+def _parameters(model: Any) -> dict[str, inspect.Parameter]:
+    forward = getattr(model, "forward", model)
+    try:
+        return dict(inspect.signature(forward).parameters)
+    except (TypeError, ValueError):
+        scripted = getattr(getattr(forward, "schema", None), "arguments", [])
+        return {a.name: inspect.Parameter(a.name, _POSITIONAL[1]) for a in scripted if a.name != "self"}

@@ -1,0 +1,49 @@
+"""Find the operator that an export stopped at, and the stack that made it.
+
+Neither is in the error's text, so this reads the locals of the exporter's own frames. It looks for values by type, not
+for functions by name, and finds nothing if torch no longer has them.
+"""
+
+from __future__ import annotations
+
+import os
+import traceback
+from typing import Any
+
+import torch
+
+_HERE = os.path.dirname(__file__)
+
+
+def find(error: BaseException) -> dict[str, str] | None:
+    """The innermost graph node that the exporter held when it raised: its `op`, and its `stack` as torch prints it."""
+    chain: list[BaseException] = []
+    link: BaseException | None = error
+    while link is not None and link not in chain:
+        chain.append(link)
+        link = link.__cause__
+    frames = [frame for link in chain for frame, _ in traceback.walk_tb(link.__traceback__)]
+    found = None
+    for frame in frames:
+        if "/torch/onnx/" in frame.f_code.co_filename and frame.f_code.co_name.startswith(_TRANSLATORS):
+            for name in ("node", "n"):
+                found = _describe(frame.f_locals.get(name)) or found
+    return found
+
+
+# In other functions, a local that holds a node may be left over from a loop that has ended.
+_TRANSLATORS = ("_run_symbolic_function", "_handle_call_function_node")
+
+
+def _describe(node: Any) -> dict[str, str] | None:
+    if isinstance(node, torch._C.Node):
+        return {"op": node.kind(), "stack": stack_of(node)}
+    if type(node).__module__ == "torch.fx.node" and node.op == "call_function":
+        name = node.target.name() if hasattr(node.target, "_schema") else getattr(node.target, "__name__", node.name)
+        return {"op": name, "stack": node.meta.get("stack_trace") or ""}
+    return None
+
+
+def stack_of(node: Any) -> str:
+    """A TorchScript node's stack, innermost first, without what lies beyond the export call."""
+    return str(node.sourceRange()).partition(_HERE)[0].rpartition("\n")[0]

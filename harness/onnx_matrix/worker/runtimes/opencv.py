@@ -1,0 +1,33 @@
+"""OpenCV's DNN module. A kernels file calls `cv2.dnn_registerLayer`."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import cv2
+import numpy as np
+
+from ..tensors import Raw
+from . import Model, Session
+
+# Here, since calling it in a forked child hangs.
+cv2.setNumThreads(1)
+
+
+def load(model: Model, registered: Any) -> Session:
+    net = cv2.dnn.readNetFromONNX(model.path)
+    if net.empty():
+        # OpenCV 5 only logs why it could not import the model.
+        raise RuntimeError("readNetFromONNX returned an empty network")
+
+    def run(feed: dict[str, Any]) -> list[Any]:
+        for name, tensor in feed.items():
+            if isinstance(tensor, Raw):
+                raise TypeError(f"OpenCV's Python interface takes no {tensor.dtype} input")
+            # A bare rank 3 array is read as an image with channels.
+            wrap = tensor.ndim == 3 and hasattr(cv2, "Mat")
+            net.setInput(cv2.Mat(tensor, wrap_channels=False) if wrap else tensor, name)
+        # By name, since OpenCV 4 lists outputs alphabetically. An empty tensor comes back as None.
+        return [np.empty(0, np.float32) if output is None else output for output in net.forward(model.outputs)]
+
+    return run

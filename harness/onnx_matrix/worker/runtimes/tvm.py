@@ -1,0 +1,44 @@
+"""TVM Relax, compiled for LLVM. A kernels file adds converters to the ONNX frontend."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+import onnx
+import tvm
+from tvm import relax
+from tvm.relax.frontend.onnx import from_onnx
+
+from ..tensors import as_array
+from . import Model, Session
+
+
+def warm_up(path: str) -> None:
+    _compile(path)
+
+
+def _compile(path: str) -> Any:
+    # No shape_dict: it would hide what goes wrong with dynamic shapes.
+    return tvm.compile(from_onnx(onnx.load(path)), "llvm")
+
+
+def load(model: Model, registered: Any) -> Session:
+    machine = relax.VirtualMachine(_compile(model.path), tvm.cpu())
+
+    def run(feed: dict[str, Any]) -> list[Any]:
+        # By position, since TVM renames inputs.
+        result = machine["main"](*(tvm.runtime.tensor(as_array(tensor)) for tensor in feed.values()))
+        return [_to_numpy(value) for value in (result if len(model.outputs) > 1 else [result])]
+
+    return run
+
+
+def _to_numpy(value: Any) -> Any:
+    if hasattr(value, "numpy"):
+        return value.numpy()
+    if isinstance(value, (int, float)):
+        return np.asarray(value)
+    if all(isinstance(item, int) for item in value):
+        return np.array(list(value), np.int64)  # A Shape.
+    return list(value)
