@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from onnx_matrix.records.cell import Cell, Status
 from onnx_matrix.records.run import Run
-from onnx_matrix.reporting.rules import Place, Runtime, Space, runtime_names, runtime_order
+from onnx_matrix.reporting.rules import Place, Runtime, Space, export_place, runtime_names, runtime_order
 
 _ALL = {2: "both runtimes", 3: "all three runtimes", 4: "all four runtimes"}
 
@@ -45,15 +45,11 @@ def answers(run: Run) -> dict[str, Answer]:
     by_case: dict[str, list[Cell]] = defaultdict(list)
     for cell in run.cells:
         by_case[cell.case].append(cell)
-    space = Space(map(_export_place, run.cells))
+    space = Space(map(export_place, run.cells))
     # An interrupted run may not have reached a runtime at all, and "all runtimes" must not forget it.
     asked = set() if run.complete else {runtime for selection in run.selections for runtime in selection.runtimes}
     runtimes = sorted(asked | {(cell.runtime, cell.runtime_version) for cell in run.cells}, key=runtime_order)
     return {case: _answer(cells, runtimes, space) for case, cells in by_case.items()}
-
-
-def _export_place(cell: Cell) -> Place:
-    return cell.exporter, cell.torch, cell.opset, None
 
 
 def _answer(cells: list[Cell], runtimes: list[Runtime], space: Space) -> Answer:
@@ -69,12 +65,12 @@ def _answer(cells: list[Cell], runtimes: list[Runtime], space: Space) -> Answer:
     served: dict[Place, list[Runtime]] = defaultdict(list)
     for cell in cells:
         if cell.status == best:
-            served[_export_place(cell)].append((cell.runtime, cell.runtime_version))
+            served[export_place(cell)].append((cell.runtime, cell.runtime_version))
     exports: dict[tuple[Runtime, ...], int] = defaultdict(int)
     for export, its_runtimes in served.items():
         exports[tuple(sorted(its_runtimes, key=runtime_order))] |= space.mask([export])
     widest = max(exports, key=lambda group: (len(dict(group)), len(group), exports[group].bit_count()))
-    ran = space.mask(map(_export_place, cells))
+    ran = space.mask(map(export_place, cells))
     rule = space.rule(exports[widest], ran, clauses=2, explicit=True)
     if best == Status.PARTIAL:
         return Answer(reach=Reach.CAVEAT, runtimes=f"only with a caveat, in {_name(widest, runtimes)}", rule=rule)

@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable
 from enum import StrEnum
 from functools import lru_cache
 
@@ -9,7 +10,7 @@ from msgspec import Struct
 
 from onnx_matrix.records.cell import Cell, CellKey, Fault, Stage, Status, Symptom
 from onnx_matrix.records.run import Run
-from onnx_matrix.reporting.rules import Place, Space, place
+from onnx_matrix.reporting.rules import Place, Space, export_place, place
 
 
 class Severity(StrEnum):
@@ -88,17 +89,38 @@ def severity(status: Status, symptom: Symptom | None) -> Severity:
     return _FAILURES.get(symptom, Severity.REFUSAL) if symptom else Severity.REFUSAL
 
 
+class _Layout:
+    """Where each case was run, with `locate` saying what a place is: a cell or an export."""
+
+    def __init__(self, cells: Iterable[Cell], locate: Callable[[Cell], Place]) -> None:
+        self._locate = locate
+        places = self._by_case(cells)
+        self.space = Space(at for case in places.values() for at in case)
+        self.ran = {case: self.space.mask(case_places) for case, case_places in places.items()}
+
+    def masks(self, cells: Iterable[Cell]) -> dict[str, int]:
+        return {case: self.space.mask(places) for case, places in sorted(self._by_case(cells).items())}
+
+    def _by_case(self, cells: Iterable[Cell]) -> dict[str, list[Place]]:
+        places = defaultdict(list)
+        for cell in cells:
+            places[cell.case].append(self._locate(cell))
+        return places
+
+
 def causes(run: Run) -> list[Cause]:
     """The root causes of the cells that didn't pass: the most urgent kind first, then the most widespread."""
-    places: dict[str, list[Place]] = defaultdict(list)
     groups: dict[tuple[str | None, tuple[object, ...]], list[Cell]] = defaultdict(list)
     for cell in run.cells:
-        places[cell.case].append(place(cell))
         if cell.status != Status.PASS:
             groups[_runtime_behind(cell, run), _identity(cell)].append(cell)
-    space = Space(at for case in places.values() for at in case)
-    ran = {case: space.mask(case_places) for case, case_places in places.items()}
-    found = [_cause(cells, runtime, space, ran) for (runtime, _), cells in groups.items()]
+    of_cells, of_exports = _Layout(run.cells, place), _Layout(run.cells, export_place)
+    sizes = Counter(map(_export, run.cells))
+    found = []
+    for (runtime, _), cells in groups.items():
+        # A rule can speak of exports only if the cause takes every cell of each.
+        whole = runtime is None and len(cells) == sum(sizes[export] for export in set(map(_export, cells)))
+        found.append(_cause(cells, runtime, of_exports if whole else of_cells))
     rank = {kind: index for index, kind in enumerate(Severity)}
     return sorted(found, key=lambda cause: (rank[cause.severity], -len(cause.cases), -cause.count, cause.cases))
 
@@ -110,6 +132,10 @@ def signature(message: str) -> str:
     for pattern, replacement in _INCIDENTAL:
         message = pattern.sub(replacement, message)
     return message.rstrip(". ")
+
+
+def _export(cell: Cell) -> tuple[object, ...]:
+    return cell.case, cell.torch, cell.exporter, cell.opset
 
 
 def _identity(cell: Cell) -> tuple[object, ...]:
@@ -134,13 +160,10 @@ def _runtime_behind(cell: Cell, run: Run) -> str | None:
     return None if cell.stage == Stage.COMPARE and cell.fault == Fault.EXPORTER else cell.runtime
 
 
-def _cause(cells: list[Cell], runtime: str | None, space: Space, ran: dict[str, int]) -> Cause:
-    places: dict[str, list[Place]] = defaultdict(list)
-    for cell in cells:
-        places[cell.case].append(place(cell))
-    cases = tuple(sorted(places))
+def _cause(cells: list[Cell], runtime: str | None, layout: _Layout) -> Cause:
+    space, affected = layout.space, layout.masks(cells)
     scope = space.of_runtime(runtime) if runtime else -1
-    masks = [(space.mask(places[case]), ran[case] & scope) for case in cases]
+    masks = [(inside, layout.ran[case] & scope) for case, inside in affected.items()]
     keys = tuple(cell.key for cell in cells)
     return Cause(
         status=cells[0].status,
@@ -148,9 +171,9 @@ def _cause(cells: list[Cell], runtime: str | None, space: Space, ran: dict[str, 
         symptom=cells[0].symptom,
         message=Counter(cell.message or "" for cell in cells).most_common(1)[0][0],
         runtime=runtime,
-        cases=cases,
+        cases=tuple(affected),
         rule=_shared_rule(masks, space, mixed=len({cell.torch is None for cell in cells}) > 1),
-        count=len(keys) if runtime else len({key[:4] for key in keys}),
+        count=len(keys) if runtime else len(set(map(_export, cells))),
         cells=keys,
         case_rules=tuple(space.rule(inside, run) for inside, run in masks),
     )

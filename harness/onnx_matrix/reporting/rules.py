@@ -38,6 +38,10 @@ def place(cell: Cell | CellKey) -> Place:
     return cell.exporter, cell.torch, cell.opset, (cell.runtime, cell.runtime_version)
 
 
+def export_place(cell: Cell | CellKey) -> Place:
+    return cell.exporter, cell.torch, cell.opset, None
+
+
 def runtime_order(runtime: Runtime) -> tuple[str, object]:
     return runtime[0], version_order(runtime[1])
 
@@ -92,7 +96,7 @@ class Space:
         box = run
         for values in axes:
             box &= _union(value for value in values if value.places & inside)
-        return _clause(axes, box, run & ~box, explicit=False)
+        return _clause(axes, box, run & ~box, explicit=False)[0]
 
     def _axes_of(self, run: int) -> _Axes:
         return [[_Value(value, places & run) for value, places in values if places & run] for values in self._axes]
@@ -114,9 +118,9 @@ class Space:
             if not box & ~_either(other for other in boxes if other != box):
                 boxes.remove(box)
         boxes = sorted(boxes, key=int.bit_count, reverse=True)[:limit]
-        texts = [_clause(axes, box, outside, explicit) for box in boxes]
-        rest = (inside & ~_either(boxes)).bit_count()
-        return "; ".join(texts + ([f"and {rest} more"] if rest else []))
+        clauses = [_clause(axes, box, outside, explicit) for box in boxes]
+        rest = (inside & ~_either(meant for _, meant in clauses)).bit_count()
+        return "; ".join([text for text, _ in clauses] + ([f"and {rest} more"] if rest else []))
 
 
 def _either(masks: Iterable[int]) -> int:
@@ -148,7 +152,8 @@ def _grow(axes: _Axes, seed: int, outside: int, order: Sequence[int]) -> int:
     return sides[0] & _across(sides, 0)
 
 
-def _clause(axes: _Axes, box: int, outside: int, explicit: bool) -> str:
+def _clause(axes: _Axes, box: int, outside: int, explicit: bool) -> tuple[str, int]:
+    """The text for a box, and the places that the text lets in: more than the box, if a condition wasn't needed."""
     sides = [_union(value for value in values if value.places & box) for values in axes]
     conditions = {}
     for axis in (_RUNTIME, _OPSET, _TORCH, _EXPORTER):
@@ -164,7 +169,8 @@ def _clause(axes: _Axes, box: int, outside: int, explicit: bool) -> str:
         else:
             ranges, sides[axis] = _ranges(values, box, barred, open_ended=axis == _TORCH)
             conditions[axis] = f"{'torch' if axis == _TORCH else 'opset'} {ranges}"
-    return ", ".join(conditions[axis] for axis in (_RUNTIME, _EXPORTER, _TORCH, _OPSET) if axis in conditions)
+    text = ", ".join(conditions[axis] for axis in (_RUNTIME, _EXPORTER, _TORCH, _OPSET) if axis in conditions)
+    return text, sides[0] & _across(sides, 0)
 
 
 def _ranges(values: list[_Value], box: int, barred: int, open_ended: bool) -> tuple[str, int]:

@@ -1,0 +1,113 @@
+import random
+import re
+from collections.abc import Callable, Iterator
+from itertools import product
+
+import pytest
+
+from onnx_matrix.records.cell import Exporter
+from onnx_matrix.reporting.rules import EVERYWHERE, Place, Space, runtime_names
+from reporting.report_builders import DYNAMO, GRID, OPENCV, OPENCV5, ORT, TORCHSCRIPT, TVM, read_rule
+
+RUNTIMES = (ORT, OPENCV, OPENCV5, TVM)
+TORCH = ("1.9.1", "1.11.0", "1.13.1", "2.0.1", "2.9.1", "2.16.0")
+OPSETS = (9, 11, 13, 17, 18, 20)
+FULL: list[Place] = list(product(Exporter, TORCH, OPSETS, RUNTIMES))
+RAGGED: list[Place] = [(exporter, torch, opset, runtime) for torch, exporter, opset in GRID for runtime in RUNTIMES]
+
+Test = Callable[..., bool]
+
+
+def rule(holds: Test, places: list[Place] = FULL, clauses: int = 3, explicit: bool = False) -> str:
+    space = Space(places)
+    inside = space.mask(at for at in places if holds(*at))
+    return space.rule(inside, space.mask(places), clauses=clauses, explicit=explicit)
+
+
+@pytest.mark.parametrize(
+    ("holds", "expected"),
+    [
+        (lambda e, t, o, r: True, EVERYWHERE),
+        (lambda e, t, o, r: e == TORCHSCRIPT and t in TORCH[:4], "TorchScript, torch ≤ 2.0.1"),
+        (lambda e, t, o, r: t in ("2.9.1", "2.16.0"), "torch ≥ 2.9.1"),
+        (lambda e, t, o, r: t in TORCH[1:4], "torch 1.11.0 to 2.0.1"),
+        (lambda e, t, o, r: t == "2.16.0", "torch 2.16.0"),
+        (lambda e, t, o, r: t in ("1.11.0", "2.9.1"), "torch 1.11.0 or 2.9.1"),
+        (lambda e, t, o, r: e == DYNAMO and o >= 17, "dynamo, opset 17 to 20"),
+        (lambda e, t, o, r: r in (OPENCV, OPENCV5), "opencv"),
+        (lambda e, t, o, r: r in (OPENCV5, TVM) and o == 9, "opencv 5.1.0.95 or tvm, opset 9"),
+        (lambda e, t, o, r: e == DYNAMO or t == "1.9.1", "dynamo; torch 1.9.1"),
+    ],
+)
+def test_wording(holds: Test, expected: str) -> None:
+    assert rule(holds) == expected
+
+
+def test_a_cause_does_not_blame_the_releases_that_merely_have_an_opset() -> None:
+    assert rule(lambda e, t, o, r: o == 18, RAGGED) == "opset 18"
+
+
+def test_advice_names_the_releases_that_have_an_opset() -> None:
+    assert rule(lambda e, t, o, r: o == 18, RAGGED, explicit=True) == "torch ≥ 2.9.1, opset 18"
+
+
+def test_what_does_not_fit_is_counted() -> None:
+    diagonal = set(zip(TORCH, OPSETS, strict=True))
+    text = rule(lambda e, t, o, r: (t, o) in diagonal, clauses=2)
+    assert text.count("; ") == 2
+    assert text.endswith(f"; and {4 * len(Exporter) * len(RUNTIMES)} more")
+
+
+def test_a_version_is_named_only_where_it_tells_runtimes_apart() -> None:
+    assert runtime_names([ORT, OPENCV], RUNTIMES) == ["onnxruntime", "opencv 4.14.0.94"]
+    assert runtime_names([OPENCV, OPENCV5], RUNTIMES) == ["opencv"]
+
+
+def some_box(chance: random.Random, places: list[Place]) -> set[Place]:
+    sides = [[value for value in axis if chance.random() < 0.7] for axis in (Exporter, TORCH, OPSETS, RUNTIMES)]
+    return {at for at in places if all(value in side for value, side in zip(at, sides, strict=True))}
+
+
+def situations(seed: int) -> Iterator[tuple[list[Place], set[Place]]]:
+    """Grids with holes, and sets of their places made of blocks and stray cells."""
+    chance = random.Random(seed)
+    for _ in range(25):
+        ran = some_box(chance, FULL) | some_box(chance, FULL)
+        holes, strays = chance.choice((0, 0, 0.1, 0.8)), chance.choice((0, 0, 0.02, 0.4))
+        places = [at for at in FULL if at in ran and chance.random() >= holes]
+        inside = {at for at in places if chance.random() < strays}
+        for _ in range(chance.randrange(4)):
+            inside ^= some_box(chance, places)
+        if inside:
+            yield places, inside
+
+
+@pytest.mark.parametrize("explicit", [False, True])
+@pytest.mark.parametrize("seed", range(8))
+def test_a_rule_is_true_of_every_cell_that_was_run(seed: int, explicit: bool) -> None:
+    space = Space(FULL)
+    for places, inside in situations(seed):
+        text = space.rule(space.mask(inside), space.mask(places), explicit=explicit)
+        meant, more = read_rule(text, places)
+        assert meant <= inside, text
+        assert len(inside - meant) == more, text
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_a_rule_names_only_what_was_run_and_belongs(seed: int) -> None:
+    space = Space(FULL)
+    for places, inside in situations(seed):
+        text = space.rule(space.mask(inside), space.mask(places))
+        for clause in re.sub(r"; and \d+ more$", "", text).split("; "):
+            meant, _ = read_rule(clause, places)
+            values = {str(value) for _, torch, opset, runtime in meant for value in (torch, opset, *(runtime or ()))}
+            assert meant, clause
+            assert set(re.findall(r"[\d.]+|onnxruntime|opencv|tvm", clause)) <= values, clause
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_bounds_leave_nothing_out(seed: int) -> None:
+    space = Space(FULL)
+    for places, inside in situations(seed):
+        text = space.bounds(space.mask(inside), space.mask(places))
+        assert inside <= read_rule(text or EVERYWHERE, places)[0], text
