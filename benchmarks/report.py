@@ -15,10 +15,11 @@ import tempfile
 import time
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 from playwright.sync_api import Browser, Page, sync_playwright
 
-from onnx_matrix.records.cell import Blame, Cell, Deviation, Exporter, ExportKey, Stage, Status, Symptom
+from onnx_matrix.records.cell import Blame, Cell, CellKey, Deviation, Exporter, ExportKey, Stage, Status, Symptom
 from onnx_matrix.records.files import digest
 from onnx_matrix.records.results import write_run
 from onnx_matrix.records.run import CaseInfo, Environment, Export, Run
@@ -100,7 +101,8 @@ class Synthetic:
         symptom = choose((Symptom.EXCEPTION,) * 6 + (Symptom.VALUES,) * 3 + (Symptom.CRASH,))
         for torch, exporter, opset in GRID:
             key = ExportKey(name, torch, exporter, opset)
-            stop, log = None, None
+            stop: dict[str, Any] = {}
+            log = None
             if torch in too_old or opset < least_opset:
                 message = f"Exporting the operator aten::op{number} to ONNX opset version {opset} is not supported"
                 stop = {"stage": Stage.EXPORT, "symptom": Symptom.EXCEPTION, "message": message}
@@ -113,10 +115,10 @@ class Synthetic:
                 verdict = stop
                 if not stop and (weak[runtime, version] == exporter or self.random.random() < 0.02):
                     verdict = self._failure(case, runtime, operators[0], symptom)
-                where = key._asdict() | {"runtime": runtime, "runtime_version": version, "environment": version}
-                yield Cell(**where, status=Status.FAIL if verdict else Status.PASS, **verdict or {})
+                where = CellKey(*key, runtime, version)._asdict()
+                yield Cell(**where, environment=version, status=Status.FAIL if verdict else Status.PASS, **verdict)
 
-    def _failure(self, case: CaseInfo, runtime: str, operator: str, symptom: Symptom) -> dict[str, object]:
+    def _failure(self, case: CaseInfo, runtime: str, operator: str, symptom: Symptom) -> dict[str, Any]:
         if symptom == Symptom.VALUES:
             error = round(self.random.random(), 3)
             message = f"output 0: 3 of 12 values differ, by up to {error}"

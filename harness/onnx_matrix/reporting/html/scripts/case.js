@@ -4,7 +4,7 @@ import { causeRow, causesOf } from "./causes.js";
 import { axes, casesByName, exporterName } from "./data.js";
 import { grouped, h, joined, pagedList, scrolling, unseen } from "./dom.js";
 import { nothingFound } from "./filters.js";
-import { chip, legend, ruleText, runtimeName, tally } from "./marks.js";
+import { chip, legend, ruleText, runtimeName, tally, total } from "./marks.js";
 import { answer } from "./overview.js";
 import { listing, origin } from "./source.js";
 
@@ -45,14 +45,15 @@ function grid(some, { torches, opsets, caption }) {
     return h("td", anchor);
   };
   const [byTorch, byOpset] = [torches.length > 1, opsets.length > 1];
+  const rows = torches.slice(0, torches.findLastIndex((torch) => some.some((cell) => cell.export.torch === torch)) + 1);
   const table = h(
     "table.grid",
     { keydown: moveInGrid },
     caption && h("caption", caption),
-    byOpset && h("thead", h("tr", h("td.corner", "opset"), opsets.map((opset) => h("th", { scope: "col" }, opset)))),
+    byOpset && h("thead", h("tr", h("td.corner", "opset →"), opsets.map((opset) => h("th", { scope: "col" }, opset)))),
     h(
       "tbody",
-      torches.map((torch) =>
+      rows.map((torch) =>
         h("tr", byTorch ? h("th", { scope: "row" }, unseen("torch "), torch) : byOpset && h("td"), opsets.map((opset) => square(torch, opset))),
       ),
     ),
@@ -61,18 +62,28 @@ function grid(some, { torches, opsets, caption }) {
   return table;
 }
 
+/** Where a case passes in a runtime, over the whole run. "Never" is said only if its cells were judged. */
+function passes(subject, runtime) {
+  const rule = subject.runtime_rules[runtime.index];
+  if (rule) return h("div.passes", h("span.quiet", "passes"), ruleText(rule));
+  const counts = tally(subject.cells.filter((cell) => cell.runtime === runtime));
+  let words = "never passes";
+  if (counts.partial) words = "only with a caveat";
+  else if (counts.error || counts.skip === total(counts)) words = "not known";
+  return h("div.passes.quiet", words);
+}
+
 function runtimeCard(subject, runtime, shown) {
   const here = shown.filter((cell) => cell.runtime === runtime);
   if (!here.length) return null;
-  // Every grid has the same rows, so that one torch release reads straight across.
+  // Every grid starts from the same row, so that one torch release reads straight across.
   const torches = valuesOf("torch", shown).reverse();
   const exporters = valuesOf("exporter", shown);
   const grids = [...grouped(exporters.flatMap((name) => here.filter((cell) => cell.export.exporter === name)), (cell) => cell.export.exporter)]
     .map(([exporter, some]) => grid(some, { torches, opsets: valuesOf("opset", some), caption: exporters.length > 1 && exporterName(exporter) }));
-  const rule = subject.runtime_rules[runtime.index];
   return h(
     "section.card.runtime-card",
-    h("div.card-head", h("h2", runtimeName(runtime)), rule ? h("div.passes", h("span.quiet", "passes"), ruleText(rule)) : h("span.quiet", "never passes")),
+    h("div.card-head", h("h2", runtimeName(runtime)), passes(subject, runtime)),
     scrolling(`Cells of ${runtime.label}`, h("div.grids", grids)),
   );
 }
@@ -116,6 +127,6 @@ export function caseView(chosen) {
     h("div.runtime-cards", chosen.runtimes.map((runtime) => runtimeCard(subject, runtime, shown))),
     entries.length > 0 &&
       h("section.card", h("div.card-head", h("h2", "Why not the others")), pagedList(h("ul.causes"), entries, 30, (entry) => causeRow(entry, subject))),
-    subject.text !== null && h("section.card", h("div.card-head", h("h2", "Source")), listing(subject)),
+    subject.text !== null && h("section.card", h("div.card-head", h("h2", "Source")), listing(subject, shown)),
   ];
 }

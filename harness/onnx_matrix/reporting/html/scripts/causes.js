@@ -1,5 +1,6 @@
 // Failures by root cause, the dangerous kinds first.
 import { caseLink } from "./address.js";
+import { causes, cells } from "./data.js";
 import { counted, disclosure, grouped, h, joined, number, pagedList } from "./dom.js";
 import { nothingFound } from "./filters.js";
 import { cellLink, mark, ruleText, verdictText } from "./marks.js";
@@ -64,9 +65,9 @@ export const causesHeadline = () =>
   h("div.headline", h("h1", "Why it fails"), h("p.quiet", "Each cause, with a rule for where it occurs. A failed export counts once."));
 
 export function causesView(chosen) {
-  const all = causesOf(chosen.cases.flatMap(chosen.cellsOf));
-  const entries = all.filter((entry) => causeFound(chosen, entry));
-  if (!entries.length) return all.length || chosen.narrowed ? nothingFound("causes") : h("p.empty", "Every cell passes.");
+  if (!causes.length) return h("p.empty", cells.length ? "Every cell passes." : "This run has no cells.");
+  const entries = causesOf(chosen.cases.flatMap(chosen.cellsOf)).filter((entry) => causeFound(chosen, entry));
+  if (!entries.length) return nothingFound("causes");
   const sections = [...grouped(entries, ({ cause }) => cause.severity)].map(([severity, members]) => {
     const [title, meaning] = SECTIONS[severity];
     return h(

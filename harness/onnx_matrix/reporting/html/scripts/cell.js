@@ -81,11 +81,10 @@ function logs(cell) {
 
 function story(cell) {
   const subject = cell.export.case;
-  const { blame } = cell.verdict;
   return [
     stages(cell),
     findings(cell),
-    part("Source", subject.text !== null && listing(subject, blame?.file === subject.path ? blame : null)),
+    part("Source", subject.text !== null && listing(subject, [cell])),
     part("The same file in other runtimes", siblings(cell)),
     part("Commands", commandList(cell)),
     part("Graph", graphFacts(cell)),

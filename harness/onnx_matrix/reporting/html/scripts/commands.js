@@ -1,10 +1,10 @@
 // The commands that repeat a cell and look into it.
 import { reachedRuntime } from "./data.js";
-import { byId, h } from "./dom.js";
+import { byId, h, joined } from "./dom.js";
 
 const quoted = (word) => (/^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", `'"'"'`)}'`);
 
-/** The command `verb` for a cell. With `over`, that axis is bisected and so isn't pinned. */
+/** The words of the command `verb` for a cell. With `over`, that axis is bisected and so isn't pinned. */
 function command(verb, cell, over) {
   const { case: subject, torch, exporter, opset } = cell.export;
   const path = subject.path.startsWith("-") ? `./${subject.path}` : subject.path;
@@ -16,7 +16,7 @@ function command(verb, cell, over) {
     over !== cell.runtime.name ? ["--runtime", cell.runtime.pin] : [],
     subject.arguments,
   ];
-  return words.flat().map(quoted).join(" ");
+  return words.flat().map(quoted);
 }
 
 function offered(cell) {
@@ -24,8 +24,8 @@ function offered(cell) {
   if (cell.verdict.status !== "fail") return offers;
   const { name } = cell.runtime;
   offers.push(["Explain", command("explain", cell)]);
-  if (reachedRuntime(cell)) offers.push(["Reduce the graph", command("reduce", cell)]);
-  offers.push(["Search for a fix", command("fix", cell)]);
+  if (reachedRuntime(cell)) offers.push(["Reduce", command("reduce", cell)]);
+  offers.push(["Find a fix", command("fix", cell)]);
   if (cell.export.torch) offers.push(["Bisect torch", command("bisect", cell, "torch")]);
   if (reachedRuntime(cell)) offers.push([`Bisect ${name}`, command("bisect", cell, name)]);
   return offers;
@@ -45,8 +45,9 @@ async function copy(code, button) {
 }
 
 export function commandList(cell) {
-  const rows = offered(cell).map(([label, text]) => {
-    const code = h("code", text);
+  const rows = offered(cell).map(([label, words]) => {
+    // Each word is a box: a line broken after a flag's dashes would read as a lone "--".
+    const code = h("code", joined(words.map((word) => h("span", word)), " "));
     const button = h("button", { type: "button", "aria-label": `Copy: ${label}`, click: () => copy(code, button) }, "Copy");
     return h("div", h("dt", label), h("dd", code, button));
   });

@@ -54,6 +54,8 @@ export function showFilters(names) {
   for (const control of form.elements) {
     const value = parameters.get(control.name) ?? "";
     if (control.value !== value) control.value = value;
+    // A link may name a bare runtime, or a release that this run lacks. A blank box wouldn't say why cells are gone.
+    if (control.selectedIndex === -1) control.append(h("option", { value, selected: true }, value));
     control.hidden = names !== true && !names.includes(control.name);
     control.classList.toggle("set", value !== "");
   }

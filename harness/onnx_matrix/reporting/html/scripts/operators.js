@@ -1,23 +1,27 @@
 // ONNX operator × runtime. A graph that passes vouches for all its operators; one that fails accuses only the blamed.
 import { viewLink } from "./address.js";
 import { blamedOperator, reachedRuntime } from "./data.js";
-import { counted, h, number, paged } from "./dom.js";
+import { counted, h, number, paged, unseen } from "./dom.js";
 import { nothingFound } from "./filters.js";
 import { mark, runtimeName } from "./marks.js";
 
-/** For each operator and runtime, the cases in which it was tried, passed and was blamed. */
+const noEvidence = () => ({ tried: new Set(), pass: new Set(), partial: new Set(), blamed: new Set(), wrong: new Set() });
+
+/** For each operator and runtime, the cases in which it was tried, passed, was blamed and was in a wrong graph. */
 function evidence(chosen) {
   const operators = new Map();
   for (const subject of chosen.cases) {
     for (const cell of chosen.cellsOf(subject)) {
       if (!reachedRuntime(cell) || cell.verdict.status === "error") continue;
-      const blamed = cell.verdict.status === "fail" && cell.verdict.fault !== "exporter" && blamedOperator(cell);
+      const suspect = cell.verdict.status === "fail" && cell.verdict.fault !== "exporter";
+      const blamed = suspect && blamedOperator(cell);
       for (const name of cell.export.graph.operators) {
         if (!operators.has(name)) operators.set(name, []);
-        const seen = (operators.get(name)[cell.runtime.index] ??= { tried: new Set(), pass: new Set(), partial: new Set(), blamed: new Set() });
+        const seen = (operators.get(name)[cell.runtime.index] ??= noEvidence());
         seen.tried.add(subject);
         seen[cell.verdict.status]?.add(subject);
         if (name === blamed) seen.blamed.add(subject);
+        if (suspect && cell.verdict.severity === "wrong") seen.wrong.add(subject);
       }
     }
   }
@@ -27,22 +31,28 @@ function evidence(chosen) {
 function support(name, runtime, seen) {
   const attributes = { "data-label": runtime.label };
   if (!seen) return h("td", attributes, h("span.quiet", "not run"));
-  const { tried, pass, partial, blamed } = seen;
+  const { tried, pass, partial, blamed, wrong } = seen;
   const of = (some) => `${number(some.size)} of ${number(tried.size)}`;
   let finding = [mark("skip"), `unproven in ${number(tried.size)}`];
   if (pass.size) finding = [mark("pass"), `passes in ${of(pass)}`];
   else if (partial.size) finding = [mark("partial"), `caveat in ${of(partial)}`];
   else if (blamed.size) finding = [mark("refusal"), `blamed in ${of(blamed)}`];
   const also = blamed.size > 0 && pass.size + partial.size > 0 && h("span.flag.refusal", `blamed in ${number(blamed.size)}`);
+  // One export of a case may pass and another be silently wrong, which "passes" alone would hide.
+  const doubt = wrong.size > 0 && h("span.flag.wrong", `≠${number(wrong.size)}`, unseen(" silently wrong"));
   const href = viewLink(null, { operator: name, runtime: runtime.pin, q: null });
-  return h("td", attributes, h("a.labelled.support", { href, tabindex: -1 }, finding, also));
+  return h("td", attributes, h("a.labelled.support", { href, tabindex: -1 }, finding, also, doubt));
 }
 
 export const operatorsHeadline = () =>
   h(
     "div.headline",
     h("h1", "ONNX operators, from what ran"),
-    h("p.quiet", "Counts are cases. Blamed: a failure names the operator. Unproven: its graphs all failed, perhaps because of another."),
+    h(
+      "p.quiet",
+      "Counts are cases. Blamed: a failure names the operator. Unproven: its graphs all failed, perhaps because of another. ",
+      "≠: a graph that has it was silently wrong, perhaps because of another.",
+    ),
   );
 
 export function operatorsView(chosen) {

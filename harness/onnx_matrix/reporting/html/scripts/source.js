@@ -1,6 +1,6 @@
-// A case's script, with the blamed line marked.
+// A case's script, with the blamed lines marked.
 import { longText } from "./data.js";
-import { fill, h } from "./dom.js";
+import { fill, grouped, h } from "./dom.js";
 
 const KEYWORDS = "import|from|as|class|def|return|if|elif|else|for|while|in|with|try|except|lambda|not|and|or|None|True|False";
 const TOKENS = new RegExp(String.raw`(#.*|""".*"""|"[^"]*"|'[^']*'|\b(?:${KEYWORDS})\b)`);
@@ -13,14 +13,16 @@ function coloured(line) {
   });
 }
 
-/** The listing, which fills once its text is unpacked. `blame` must be in this script, or null. */
-export function listing(subject, blame) {
+/** The listing, which fills once its text is unpacked. It marks the lines on which `some` cells are blamed. */
+export function listing(subject, some) {
+  const blames = some.map((cell) => cell.verdict.blame).filter((blame) => blame?.file === subject.path);
+  const byLine = grouped(blames, (blame) => blame.line);
   const code = h("pre.listing", { tabindex: 0, role: "group", "aria-label": `Source of ${subject.name}` });
   longText(subject.text).then((text) => {
     const lines = text.trimEnd().split(/\r\n?|\n/).map((line, i) => {
-      const blamed = i + 1 === blame?.line;
+      const blamed = byLine.has(i + 1) && [...new Set(byLine.get(i + 1).map((blame) => blame.op))];
       const attributes = { "data-line": i + 1 };
-      return h(blamed ? "mark.line" : "span.line", attributes, coloured(line), blamed && h("b", `← ${blame.op}`), "\n");
+      return h(blamed ? "mark.line" : "span.line", attributes, coloured(line), blamed && h("b", `← ${blamed.join(", ")}`), "\n");
     });
     fill(code, h("code", lines));
     const marked = code.querySelector("mark");
