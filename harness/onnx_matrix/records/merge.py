@@ -1,6 +1,7 @@
 """Joining runs, such as the shards of one grid, into one."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 
 from msgspec.structs import replace
 
@@ -48,8 +49,9 @@ def _cases(runs: Sequence[Run]) -> dict[str, CaseInfo]:
 
 def _identity(case: CaseInfo) -> tuple[str, tuple[str, ...]]:
     """A script is the same case wherever it lay and whichever Python ran it. An ONNX file has only its path."""
-    own = case.arguments[case.arguments.index("--") + 1 :] if "--" in case.arguments else ()
-    return case.text.replace("\r\n", "\n") or case.path, own
+    split = case.arguments.index("--") if "--" in case.arguments else len(case.arguments)
+    call = tuple(value for flag, value in pairwise(case.arguments[:split]) if flag == "--export")
+    return case.text.replace("\r\n", "\n") or case.path, call + case.arguments[split:]
 
 
 def _cells(runs: Sequence[Run]) -> tuple[Cell, ...]:

@@ -5,13 +5,18 @@ So a missing end mark means "interrupted" in the first and "truncated" in the se
 """
 
 import fcntl
+import json
+import math
 import os
+import sys
 from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any, BinaryIO
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
 from onnx_matrix.records.cell import Cell, CellKey, ExportKey
 from onnx_matrix.records.errors import UsageError
@@ -26,6 +31,7 @@ EARLIER = "earlier"
 REPORT = "index.html"
 MAX_BYTES = 4 * 10**9
 _SIGNATURE = b'{"format":"%s"' % FORMAT.encode()
+_UNREADABLE = (msgspec.DecodeError, UnicodeDecodeError, RecursionError)
 
 
 class Header(Struct, frozen=True, kw_only=True):
@@ -97,43 +103,57 @@ class Journal(_Gathered):
     def __init__(self, folder: Path, header: Header) -> None:
         super().__init__(header)
         self.folder = folder
-        check_destination(folder)
-        try:
-            folder.mkdir(parents=True, exist_ok=True)
-            self._claim = os.open(folder, os.O_RDONLY)
-            try:
-                fcntl.flock(self._claim, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            except BlockingIOError:
-                os.close(self._claim)
-                raise UsageError(f"another run is writing to {folder}: give this one its own --out") from None
-            _set_aside(folder / JOURNAL)
-            write_atomically(folder / JOURNAL, msgspec.json.encode(header) + b"\n")
-            self._file = (folder / JOURNAL).open("ab", buffering=0)
-        except OSError as error:
-            raise cannot_write(folder, error) from error
+        with ExitStack() as stack:
+            stack.enter_context(_claimed(folder))
+            _replace(folder / JOURNAL, _encode(header))
+            self._file = stack.enter_context((folder / JOURNAL).open("ab", buffering=0))
+            self._held = stack.pop_all()
 
     def add(self, line: Line) -> None:
         if (line.log and line.log[0] in self.logs) or (line.environment and line.environment.id in self.environments):
             return
-        data = msgspec.json.encode(line) + b"\n"
+        data = _encode(line)
+        start = self._file.tell()
         try:
             while data:
                 data = data[self._file.write(data) :]
         except OSError as error:
+            # Half a line with others after it would make the whole journal unreadable.
+            with suppress(OSError):
+                self._file.seek(self._file.truncate(start))
             raise cannot_write(self.folder / JOURNAL, error) from error
         super().add(line)
 
     def close(self, complete: bool) -> Run:
         """The run. Only a complete one takes the place of the folder's results."""
-        try:
+        with self._held:
             self._file.close()
             run = self.run(complete)
             if complete:
-                _replace_results(run, self.folder)
-                (self.folder / JOURNAL).unlink()
+                _replace(self.folder / RESULTS, b"".join(map(_encode, _lines(run))))
+                (self.folder / JOURNAL).unlink(missing_ok=True)
             return run
+
+
+@contextmanager
+def _claimed(folder: Path) -> Iterator[None]:
+    """The folder, made and kept from other writers. An `OSError` meanwhile becomes a `SetupError`."""
+    try:
+        check_destination(folder)
+        folder.mkdir(parents=True, exist_ok=True)
+        claim = os.open(folder, os.O_RDONLY)
+        try:
+            try:
+                fcntl.flock(claim, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
+                raise UsageError(f"another run is writing to {folder}: give this one its own --out") from None
+            except OSError:
+                pass  # Some network file systems can't lock a folder, which is no reason to refuse it.
+            yield
         finally:
-            os.close(self._claim)
+            os.close(claim)
+    except OSError as error:
+        raise cannot_write(folder, error) from error
 
 
 def check_destination(folder: Path) -> None:
@@ -158,26 +178,39 @@ def is_results_file(path: Path) -> bool:
 
 def write_run(run: Run, folder: Path) -> None:
     """Save a run in `folder`. Results that were there move to its `earlier` subfolder."""
-    check_destination(folder)
-    _replace_results(run, folder)
-    _set_aside(folder / JOURNAL)
+    with _claimed(folder):
+        _replace(folder / RESULTS, b"".join(map(_encode, _lines(run))))
+        _set_aside(folder / JOURNAL)
 
 
-def _replace_results(run: Run, folder: Path) -> None:
-    draft = folder / f".{RESULTS}.new"
-    write_atomically(draft, b"".join(msgspec.json.encode(line) + b"\n" for line in _lines(run)))
-    _set_aside(folder / RESULTS)
-    draft.replace(folder / RESULTS)
+def _replace(path: Path, content: bytes) -> None:
+    """The new file is whole on disk before the old one moves, so a full disk leaves the folder as it was."""
+    draft = path.with_name(f".{path.name}.new")
+    write_atomically(draft, content)
+    _set_aside(path)
+    draft.replace(path)
 
 
 def _set_aside(path: Path) -> None:
     if path.exists():
         target = path.parent / EARLIER / file_digest(path)[:12] / path.name
-        try:
-            target.parent.mkdir(parents=True, exist_ok=True)
-            path.replace(target)
-        except OSError as error:
-            raise cannot_write(target, error) from error
+        target.parent.mkdir(parents=True, exist_ok=True)
+        path.replace(target)
+
+
+def _encode(line: Header | Line) -> bytes:
+    """A line that can be read back, although JSON has no infinity and UTF-8 no bytes from a misencoded file name."""
+    if isinstance(line, Line) and line.cell and (deviation := line.cell.deviation):
+        error, reference = (
+            size if math.isfinite(size) else sys.float_info.max
+            for size in (deviation.max_error, deviation.max_reference)
+        )
+        line = Line(cell=replace(line.cell, deviation=replace(deviation, max_error=error, max_reference=reference)))
+    try:
+        return msgspec.json.encode(line) + b"\n"
+    except UnicodeEncodeError:
+        text = json.dumps(msgspec.to_builtins(line), ensure_ascii=False, separators=(",", ":"))
+        return text.encode(errors="replace") + b"\n"
 
 
 def _lines(run: Run) -> Iterator[Header | Line]:
@@ -213,12 +246,15 @@ def _read(file: BinaryIO, path: Path) -> Run:
     for number, text in enumerate(file, 2):
         if not text.strip():
             continue
+        # Read on, the second of two files that were joined would silently replace the verdicts of the first.
+        if end or text.startswith(_SIGNATURE):
+            raise UsageError(f"{path} goes on after its run, at line {number}: join runs with `onnx-matrix merge`")
         try:
             line = decoder.decode(text)
-        except (msgspec.DecodeError, UnicodeDecodeError) as error:
+        except _UNREADABLE as error:
             if not text.endswith(b"\n"):
                 break
-            raise UsageError(f"{path} is damaged at line {number} ({error}): restore it or run again") from error
+            raise _damaged(path, number, error) from error
         gathered.add(line)
         end = line.end
     if end is None and path.name == JOURNAL:
@@ -231,9 +267,9 @@ def _read(file: BinaryIO, path: Path) -> Run:
 def _read_header(text: bytes, path: Path) -> Header:
     try:
         fields: Any = msgspec.json.decode(text)
-    except (msgspec.DecodeError, UnicodeDecodeError):
+    except _UNREADABLE as error:
         if _SIGNATURE.startswith(text[: len(_SIGNATURE)]):
-            raise _truncated(path) from None
+            raise (_damaged(path, 1, error) if text.endswith(b"\n") else _truncated(path)) from error
         fields = None
     if not isinstance(fields, dict) or fields.get("format") != FORMAT:
         raise UsageError(f"{path} is not an onnx-matrix results file: name the folder that `run` wrote")
@@ -245,7 +281,11 @@ def _read_header(text: bytes, path: Path) -> Header:
     try:
         return msgspec.convert(fields, Header)
     except msgspec.ValidationError as error:
-        raise UsageError(f"{path} is damaged at line 1 ({error}): restore it or run again") from error
+        raise _damaged(path, 1, error) from error
+
+
+def _damaged(path: Path, line: int, error: Exception) -> UsageError:
+    return UsageError(f"{path} is damaged at line {line} ({error}): restore it or run again")
 
 
 def _truncated(path: Path) -> UsageError:
