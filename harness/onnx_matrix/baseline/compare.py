@@ -12,8 +12,12 @@ from onnx_matrix.records.run import Run
 _WORTH = {Status.PASS: 2, Status.PARTIAL: 1, Status.FAIL: 0, Status.SKIP: 0}
 
 
-def compare(old: Baseline, run: Run) -> Difference:
-    """The cells whose status, stage or symptom isn't the expected one. An `error` cell is compared with nothing."""
+def compare(old: Baseline, run: Run, *, everything: bool = False) -> Difference:
+    """The cells whose status, stage or symptom isn't the expected one.
+
+    An `error` cell has no verdict, so the expected one is missing. An interrupted run never passes the gate.
+    With `everything`, each cell of the baseline counts as asked for: nothing else shows that a merged run lacks a job.
+    """
     found = from_run(run)
     expected = _Expected(old)
     changes = []
@@ -21,13 +25,11 @@ def compare(old: Baseline, run: Run) -> Difference:
     counterparts: dict[str, str] = {}
     for cell in run.cells:
         key, new = cell.key, found.cells[cell.key]
-        if new.status == Status.ERROR:
-            continue
         source = expected.counterpart(key)
         if source is None:
             changes.append(Change(kind=ChangeKind.NEW, key=key, old=None, new=new, message=cell.message))
             continue
-        compared += 1
+        compared += new.status != Status.ERROR
         against = source if source != key else None
         if against:
             counterparts.update(zip(environments_of(key), environments_of(against), strict=True))
@@ -35,16 +37,16 @@ def compare(old: Baseline, run: Run) -> Difference:
             changes.append(
                 Change(kind=_kind(was, new), key=key, old=was, new=new, message=cell.message, against=against)
             )
-    absent = [key for key in old.cells if key not in found.cells]
-    changes += (
-        Change(kind=ChangeKind.MISSING, key=key, old=old.cells[key], new=None)
-        for key in asked_for(absent, old.paths, run)
-    )
+    absent = {key: source for key, source in expected.cells_for(run) if key not in found.cells}
+    unused = old.cells.keys() - found.cells.keys()
+    for key in asked_for(absent, old.paths, run) | (unused if everything else set()):
+        against = absent[key] if absent[key] != key else None
+        changes.append(Change(kind=ChangeKind.MISSING, key=key, old=old.cells[absent[key]], new=None, against=against))
     return Difference(
         changes=tuple(sorted(changes, key=lambda change: change.key.order())),
-        packages=tuple(_package_changes(old, found, counterparts, partly_run=environments_in(absent))),
+        packages=tuple(_package_changes(old, found, counterparts, partly_run=environments_in(unused))),
         compared=compared,
-        failed=any(map(fails_gate, changes)) or not (compared or changes),
+        failed=any(map(fails_gate, changes)) or not run.complete or not run.cells,
     )
 
 
@@ -54,6 +56,8 @@ def fails_gate(change: Change) -> bool:
 
 
 def _kind(old: Outcome, new: Outcome) -> ChangeKind:
+    if new.status == Status.ERROR:
+        return ChangeKind.MISSING
     gain = _WORTH[new.status] - _WORTH[old.status]
     return ChangeKind.FIX if gain > 0 else ChangeKind.REGRESSION if gain < 0 else ChangeKind.CHANGED
 
@@ -62,6 +66,7 @@ class _Expected:
     """Finds the baseline's cell to hold a run's cell against."""
 
     def __init__(self, baseline: Baseline) -> None:
+        self._cells = baseline.cells
         self._known = {key for key, outcome in baseline.cells.items() if outcome.status != Status.ERROR}
         # By case, because a new release may have been accepted for some cases only.
         self._releases: defaultdict[tuple[str, str], set[str]] = defaultdict(set)
@@ -78,6 +83,23 @@ class _Expected:
             if (earlier := CellKey(key.case, torch, key.exporter, key.opset, key.runtime, version)) in self._known:
                 return earlier
         return None
+
+    def cells_for(self, run: Run) -> Iterator[tuple[CellKey, CellKey]]:
+        """Each cell that the run might be expected to have, and the baseline's cell that says so.
+
+        A new release should have the cells of the one before it: an exporter or an opset that it drops is missing.
+        """
+        asked = {("torch", torch) for each in run.selections for torch in each.torch}
+        asked.update(runtime for each in run.selections for runtime in each.runtimes)
+        heirs: defaultdict[tuple[str, str, str | None], list[str]] = defaultdict(list)
+        for case, (library, release) in product({key.case for key in self._cells}, sorted(asked)):
+            if (nearest := self._stand_ins(case, library, release)) and nearest[0] != release:
+                heirs[case, library, nearest[0]].append(release)
+        for key in self._cells:
+            torches = [key.torch, *heirs[key.case, "torch", key.torch]]
+            versions = [key.runtime_version, *heirs[key.case, key.runtime, key.runtime_version]]
+            for torch, version in product(torches, versions):
+                yield CellKey(key.case, torch, key.exporter, key.opset, key.runtime, version), key
 
     def _stand_ins(self, case: str, library: str, release: str) -> list[str]:
         """The release itself if the baseline has it, else the earlier ones, nearest first."""

@@ -6,6 +6,7 @@ from typing import Any
 
 from msgspec import Struct, ValidationError, convert
 
+from onnx_matrix.baseline.document import VERSION
 from onnx_matrix.baseline.expected import Baseline, outcome_text
 from onnx_matrix.baseline.grid import Block, Point
 from onnx_matrix.baseline.notation import NONE, Term, read_outcome, read_runtime, select
@@ -56,8 +57,8 @@ class _Document(Struct, forbid_unknown_fields=True):
 def expand(tables: dict[str, Any]) -> Baseline:
     with _within("at the top level"):
         document = convert(tables, _Document)
-        if document.end:
-            raise UsageError("lines follow [end]: move them above it")
+        if document.version != VERSION:
+            raise UsageError(f"the version is {document.version} and this release reads {VERSION}: upgrade onnx-matrix")
     shapes = {}
     for name, table in (document.grids or {}).items():
         with _within(f"in grid {name!r}"):
@@ -111,6 +112,8 @@ def _cells(name: str, case: _Case, grid: Grid) -> dict[CellKey, Outcome]:
         outcome = read_outcome(rule.expect)
         conditions = (_condition(axis, getattr(rule, field), grid) for axis, field in enumerate(Point._fields))
         matched = grid.matching(tuple(conditions))
+        if not matched:
+            raise UsageError(f"a rule for `{rule.expect}` matches no cell of the case's grid: correct it or drop it")
         for other, cells in claimed.items():
             if other != outcome and cells & matched:
                 raise UsageError(

@@ -71,7 +71,16 @@ def asked_for(keys: Iterable[CellKey], paths: Mapping[str, str], run: Run) -> se
         replace(each, cases=frozenset(each.cases), exports=None if each.exports is None else frozenset(each.exports))
         for each in run.selections
     ]
-    return {key for key in keys if any(each.covers(key, paths.get(key.case, "")) for each in selections)}
+    # A case that has gone is in no shard's share, so each shard answers for it.
+    unsharded = [replace(each, exports=None) for each in selections if each.exports is not None]
+
+    def asked(key: CellKey) -> bool:
+        path = paths.get(key.case, "")
+        return any(each.covers(key, path) for each in selections) or any(
+            key.case not in each.cases and each.covers(key, path) for each in unsharded
+        )
+
+    return set(filter(asked, keys))
 
 
 def refuse_errors(baseline: Baseline) -> None:

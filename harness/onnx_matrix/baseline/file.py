@@ -1,5 +1,6 @@
 """Reading and writing a baseline file."""
 
+import codecs
 import re
 import tomllib
 from pathlib import Path
@@ -14,9 +15,12 @@ from onnx_matrix.records.files import write_atomically
 MAX_BYTES = 20 * 10**6
 
 _FIRST_LINE = f'format = "{FORMAT}"'
-_SIGNATURE = re.compile(rf"""\A(?:[ \t]*(?:#.*)?\n|version.*\n)*+[ \t]*format *= *["']{FORMAT}["']""")
-_VERSION = re.compile(r"^version *= *(\d{1,9})\b", re.MULTILINE)
-_END = re.compile(r"^[ \t]*\[end\]", re.MULTILINE)
+# Any blank will do, even one that TOML refuses: the parser then names the line, which "not a baseline" would not.
+_BLANK = r"[^\S\n]*+"
+_FORMAT_KEY, _VERSION_KEY = (rf"""{_BLANK}["']?{key}["']?{_BLANK}={_BLANK}""" for key in ("format", "version"))
+_SIGNATURE = re.compile(rf"""\A(?:{_BLANK}(?:#.*)?\n|{_VERSION_KEY}.*\n)*+{_FORMAT_KEY}["']{FORMAT}["']""")
+_VERSION = re.compile(rf"^{_VERSION_KEY}(\d{{1,9}})\b", re.MULTILINE)
+_END = re.compile(rf"^{_BLANK}\[{_BLANK}end{_BLANK}\]", re.MULTILINE)
 _CONFLICT = re.compile(r"^(?:<{7}|>{7}) ", re.MULTILINE)
 _ACCEPT = "`onnx-matrix accept RUN --baseline PATH` writes one"
 
@@ -30,14 +34,14 @@ def read_baseline(path: Path) -> Baseline:
     if conflict := _CONFLICT.search(text):
         line = text.count("\n", 0, conflict.start()) + 1
         raise UsageError(f"{path} has an unresolved merge conflict at line {line}: keep either side, then accept anew")
-    if not _END.search(text):
+    if not (end := _END.search(text)):
         raise _truncated(path)
+    if any(line.partition("#")[0].strip() for line in text[end.end() :].split("\n")):
+        raise UsageError(f"{path} has lines after [end]: move them above it")
     try:
         tables: dict[str, Any] = tomllib.loads(text)
     except (ValueError, RecursionError) as error:
         raise UsageError(f"{path} is not valid TOML ({error}): correct it or restore the file") from error
-    if list(tables)[-1] != "end":
-        raise UsageError(f"{path} has tables after [end]: move them above it")
     try:
         return expand(tables)
     except UsageError as error:
@@ -84,7 +88,9 @@ def _read_text(path: Path) -> str:
 
 
 def _decode(content: bytes, errors: str) -> str:
-    return content.decode("utf-8-sig", errors).replace("\r\n", "\n")
+    # Windows PowerShell redirects output as UTF-16.
+    encoding = "utf-16" if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else "utf-8-sig"
+    return content.decode(encoding, errors).replace("\r\n", "\n").replace("\r", "\n")
 
 
 def _check_kind(text: str, path: Path, remedy: str) -> None:
