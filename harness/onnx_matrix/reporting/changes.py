@@ -6,6 +6,7 @@ from typing import NamedTuple
 from onnx_matrix.baseline.compare import fails_gate
 from onnx_matrix.baseline.expected import outcome_text
 from onnx_matrix.baseline.grid import Point
+from onnx_matrix.records.cell import Status
 from onnx_matrix.records.changes import Change, ChangeKind, Difference, PackageChange
 from onnx_matrix.records.errors import UsageError
 from onnx_matrix.reporting.formats import Format
@@ -24,6 +25,7 @@ _NOUNS = {
 }
 _STYLES = {ChangeKind.REGRESSION: Style.BAD, ChangeKind.FIX: Style.GOOD}
 _ACCEPT = "If the changes are expected, record them with `onnx-matrix accept RUN --baseline PATH`."
+_REPAIR = "Nothing is known of an `error` cell: repair the set-up and run again."
 _GROUPS = 6
 _PLACES = 3
 _PACKAGES = 12
@@ -65,11 +67,13 @@ def conclusion(difference: Difference) -> str:
     """One sentence: whether the gate passes, and why."""
     gate = "The gate fails" if difference.failed else "The gate passes"
     compared = f"{counted(difference.compared, 'cell')} compared"
+    if difference.failed and not any(map(fails_gate, difference.changes)):
+        if not (difference.compared or difference.changes):
+            return f"{gate}: the run has no cells to compare."
+        return f"{gate}: the run was interrupted ({compared})."
     if difference.changes:
         cases = len({change.key.case for change in difference.changes})
         return f"{gate}: {_tally(difference.changes)} in {counted(cases, 'case')} ({compared})."
-    if not difference.compared:
-        return f"{gate}: no cell could be compared. Check the selection, and that the cells are not errors."
     return f"{gate}: no changes ({compared})."
 
 
@@ -109,14 +113,12 @@ def draw_difference(screen: Screen, difference: Difference) -> None:
         screen.paragraph(f"{environment}: {listed(packages, _PACKAGES)}", indent=2, hang=2)
     screen.gap()
     screen.paragraph(conclusion(difference), Style.ALARM if difference.failed else Style.GOOD)
-    if difference.failed and cases:
-        screen.paragraph(_ACCEPT)
+    screen.paragraph(_advice(difference))
 
 
 def write_difference(page: Page, difference: Difference) -> None:
     page.add("### Changes")
-    advice = f" {_ACCEPT}" if difference.failed and difference.changes else ""
-    page.add(f"**{conclusion(difference)}**{advice}")
+    page.add(f"**{conclusion(difference)}** {_advice(difference)}".rstrip())
     cases = _by_case(difference)
     brief = {
         case: table_row((code(case, in_table=True), _tally(changes), f"{len(changes):,}", "", ""))
@@ -137,6 +139,12 @@ def write_difference(page: Page, difference: Difference) -> None:
         for environment, packages in _by_environment(difference).items()
     ]
     page.add_some(items, 5_000)
+
+
+def _advice(difference: Difference) -> str:
+    if any(change.new and change.new.status == Status.ERROR for change in difference.changes):
+        return _REPAIR
+    return _ACCEPT if any(map(fails_gate, difference.changes)) else ""
 
 
 def _markdown_row(case: str, group: _Group) -> str:

@@ -27,8 +27,8 @@ def render_junit(run: Run, difference: Difference | None = None) -> str:
     if not run.complete:
         tests.append(Element("testcase", classname=_OURS, name="the run finished"))
         _mark(tests[-1], "error", "interrupted", INTERRUPTED)
-    if difference and difference.failed and not gating:
-        tests.append(Element("testcase", classname=_OURS, name="the gate compared some cells"))
+    elif difference and difference.failed and not gating:
+        tests.append(Element("testcase", classname=_OURS, name="the gate passes"))
         _mark(tests[-1], "failure", "gate", conclusion(difference))
 
     suites: dict[str, list[Element]] = {}
@@ -47,21 +47,17 @@ def _cell_test(cell: Cell, change: Change | None, *, gated: bool) -> Element:
     test = _test(cell.key)
     outcome = outcome_text(outcome_of(cell))
     cause = f": {cell.message}" if cell.message else ""
-    if change:
-        _mark(test, "failure", change.kind, describe(change) + cause)
-    elif cell.status == Status.ERROR:
+    if cell.status == Status.ERROR:
         _mark(test, "error", outcome, outcome + cause)
+    elif change:
+        _mark(test, "failure", change.kind, describe(change) + cause)
     elif cell.status == Status.FAIL and not gated:
         _mark(test, "failure", outcome, outcome + cause)
-    elif cell.status in (Status.FAIL, Status.SKIP):
+    elif cell.status != Status.PASS:
+        # JUnit has no word for `partial`, and a bare test would read as a pass.
         _mark(test, "skipped", outcome, ("expected: " if gated else "") + outcome + cause)
-    # JUnit has no word for a pass with a caveat.
-    remarks = [outcome + cause] if cell.status == Status.PARTIAL else []
-    if remarks:
-        SubElement(SubElement(test, "properties"), "property", name="status", value=cell.status)
-    remarks += (f"note: {note}" for note in cell.notes)
-    if remarks:
-        SubElement(test, "system-out").text = "\n".join(map(one_line, remarks))
+    if cell.notes:
+        SubElement(test, "system-out").text = "\n".join(f"note: {one_line(note)}" for note in cell.notes)
     return test
 
 

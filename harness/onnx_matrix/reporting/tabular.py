@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import unicodedata
 from collections.abc import Iterable
 
 import msgspec
@@ -28,8 +29,16 @@ _PARTS = {"blame": Blame.__struct_fields__, "deviation": Deviation.__struct_fiel
 
 def json_lines(records: Iterable[object]) -> str:
     """One line for each record. It is ASCII, so that no control code reaches a terminal."""
-    lines = (json.dumps(msgspec.to_builtins(record)) + "\n" for record in records)
-    return "".join(lines).replace("\x7f", "\\u007f")
+    return "".join(_json(record) + "\n" for record in records).replace("\x7f", "\\u007f")
+
+
+def _json(record: object) -> str:
+    fields = msgspec.to_builtins(record)
+    try:
+        return json.dumps(fields, allow_nan=False)
+    except ValueError:
+        # JSON has no NaN or infinity, and strict readers refuse Python's words for them.
+        return json.dumps(json.loads(json.dumps(fields), parse_constant=lambda _: None))
 
 
 def render_jsonl(run: Run) -> str:
@@ -57,4 +66,5 @@ def _row(cell: Cell) -> list[object]:
 
 def _no_formula(text: str) -> str:
     text = one_line(text)
-    return "'" + text if text.lstrip().startswith(("=", "+", "-", "@")) else text
+    # Some spreadsheets take the full-width signs for the plain ones.
+    return "'" + text if unicodedata.normalize("NFKC", text.lstrip()[:1]) in ("=", "+", "-", "@") else text

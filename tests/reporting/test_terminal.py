@@ -1,0 +1,117 @@
+import re
+
+import pytest
+from rich.cells import cell_len
+
+from builders import (
+    ERROR,
+    HOSTILE,
+    OPENCV,
+    ORT,
+    TORCHSCRIPT,
+    TVM,
+    cell,
+    cell_at,
+    difference_of,
+    full_grid,
+    grid_run,
+    hostile_runs,
+    quick_grid,
+    run_of,
+)
+from onnx_matrix.reporting.terminal import render_table
+
+NAMES = ["a", "same_padding_conv", "scaled_dot_product_attention_with_a_mask", "x" * 120, "模型" * 20, "gelu"]
+
+
+def width(text):
+    return max(map(cell_len, text.splitlines()))
+
+
+def rows(text):
+    """Each line's columns."""
+    return [re.split(r" {2,}", line.strip()) for line in text.splitlines()]
+
+
+@pytest.mark.parametrize("grid", [quick_grid, full_grid])
+@pytest.mark.parametrize("count", [1, 2, len(NAMES)])
+def test_the_named_grids_fit_100_columns_and_name_every_case_in_full(grid, count):
+    run = grid_run(grid, NAMES[:count])
+    passing = run_of(*(cell_at(each.key) for each in run.cells))
+    assert width(render_table(run, difference_of(passing, run))) <= 100
+    matrix = render_table(passing)
+    assert width(matrix) <= 100
+    assert all(name in matrix.replace("\n", "") for name in NAMES[:count])
+
+
+@pytest.mark.parametrize("cases", [1, 30])
+def test_many_runtimes_go_on_in_further_tables(cases):
+    versions = [f"1.{minor}.0" for minor in range(30)]
+    cells = (cell(f"case{case}", runtime=("onnxruntime", each)) for case in range(cases) for each in versions)
+    text = render_table(run_of(*cells))
+    assert width(text) <= 100
+    assert set(versions) <= set(text.split())
+
+
+@pytest.mark.parametrize("text", HOSTILE, ids=range(len(HOSTILE)))
+@pytest.mark.parametrize("grid", [quick_grid, full_grid])
+def test_hostile_text_neither_widens_nor_colours(text, grid):
+    for run, difference in (hostile_runs(text), (grid_run(grid, [text, "a", "b"]), None)):
+        coloured, uncoloured = (render_table(run, difference, colour=colour) for colour in (True, False))
+        assert width(uncoloured) <= 100
+        assert "\x1b" in coloured
+        assert "\x1b" not in uncoloured
+        assert re.sub(r"\x1b\[[\d;]+m", "", coloured).split() == uncoloured.split()
+
+
+def test_a_few_exports_are_given_in_words():
+    run = run_of(
+        cell(),
+        cell(verdict="fail load crash", runtime=OPENCV),
+        cell(verdict="partial compare shape", runtime=TVM),
+        cell("model", "fail compare values", torch=None, opset=13),
+    )
+    found = rows(render_table(run))
+    assert ["onnxruntime", "opencv", "tvm"] in found
+    assert ["2.16.0", "dynamo", "18", "pass", "fail: load crash", "partial: shape"] in found
+    assert ["model (opset 13)", "fail: values"] in found
+    assert ["4 cells in 2 cases: 1 pass, 1 partial, 2 fail."] in found
+
+
+def test_each_mark_stands_under_its_own_headings():
+    wrong = cell("b", torch="2.16.0", exporter=TORCHSCRIPT, opset=17, runtime=OPENCV).key
+    keys = [key for case in "abc" for key in quick_grid(case)]
+    text = render_table(run_of(*(cell_at(key, "fail compare values" if key == wrong else "pass") for key in keys)))
+    *headings, first, second, _ = text.split("\n\n")[0].splitlines()
+    column = second.index("W")
+    torch, exporter, opset, letter = (
+        [word[0] for word in re.finditer(r"\S+", line) if word.start() <= column][-1] for line in headings
+    )
+    assert (torch, exporter, opset) == ("2.16.0", "torchscript", "17")
+    assert f"{letter} opencv 5.1.0.95" in text
+    assert (first.count("✓"), second.count("✓")) == (27, 26)
+    assert "W wrong result" in text
+
+
+def test_the_full_grid_is_counted_and_only_a_pass_counts():
+    verdicts = {(ORT[0], 23): "partial compare shape", (TVM[0], 23): ERROR}
+    keys = [key for case in "ab" for key in full_grid(case)]
+    text = render_table(run_of(*(cell_at(key, verdicts.get((key.runtime, key.opset), "pass")) for key in keys)))
+    assert ["a", "56/58 ~", "58/58", "58/58", "56/58 !"] in rows(text)
+
+
+def test_it_ends_with_the_causes_grouped_and_worst_first():
+    refusals = [cell(name, "fail load exception", message="no kernel for Gelu here") for name in "ab"]
+    text = render_table(run_of(*refusals, cell("c", "fail compare values", message="3 of 12 values differ")))
+    causes = text.partition("Causes, worst first")[2]
+    assert causes.count("no kernel for Gelu here") == 1
+    assert causes.index("3 of 12 values differ") < causes.index("(2 cells): a, b")
+
+
+def test_notes_what_was_left_out_and_an_interruption_are_told():
+    cells = cell(notes=("only the example shape works",)), cell(runtime=TVM)
+    text = render_table(run_of(*cells, left_out=("torch 2.0.1 has no dynamo exporter.",), complete=False))
+    assert "conv: only the example shape works\n    where: onnxruntime 1.32.0\n" in text
+    assert "torch 2.0.1 has no dynamo exporter." in text
+    assert "interrupted" in text
+    assert "interrupted" not in render_table(run_of(*cells))
