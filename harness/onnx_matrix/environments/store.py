@@ -3,6 +3,8 @@
     locks/<spec>.json           resolved packages; never evicted
     releases/<release>/         uv's cache for one release, and the environments that link to its files
     cache/                      exports and runs
+    extensions/<environment>/   what cases compiled
+    work/                       the scratch files of runs in progress
     claims/                     file locks
 
 Each release has a uv cache of its own because uv keeps hard links: only removing both frees the space.
@@ -114,6 +116,10 @@ class Store:
                 say(f"Waiting for another run to finish with its environment, to make room for {release}")
             waiting = True
             time.sleep(0.5)
+
+    def has_room(self, release: str, size: int) -> bool:
+        """Whether `release` fits without evicting anything."""
+        return not self._short_of(release, size, [other for other in self.releases() if other.name != release])
 
     def _evict_for(self, release: str, size: int, say: Callable[[str], None]) -> list[Release]:
         others = [other for other in self.releases() if other.name != release]

@@ -9,6 +9,8 @@ import msgspec
 
 from onnx_matrix.records.errors import SetupError
 
+PathLike = str | os.PathLike[str]
+
 
 def write_atomically(path: Path, content: str | bytes) -> None:
     """Replace `path` whole, or leave it as it was and raise `SetupError`."""

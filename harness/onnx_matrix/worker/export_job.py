@@ -28,6 +28,7 @@ def _module(name: str) -> Any:
 
 def warm_up(setup: dict[str, Any]) -> None:
     _module("reference")
+    _module("custom_operators")
     for exporter, opsets in setup["exporters"].items():
         with warnings.catch_warnings(), contextlib.suppress(Exception):
             # If this fails, so will the environment's check, which says why.
@@ -75,6 +76,7 @@ def export(job: dict[str, Any]) -> None:
             finish(error)
 
     torch.onnx.export = take_over
+    _module("custom_operators").listen()
     random.seed(0)
     numpy.random.seed(0)
     torch.manual_seed(0)
@@ -93,7 +95,7 @@ def _at_the_call(job: dict[str, Any], call: Any, frame: types.FrameType | None) 
     visible = _visible_names(frame, job)
     others = _other_inputs(call, visible, job)
     notes = [*map(str, visible.get("NOTES", ())), *call.set_mode()]
-    report(stage=None, notes=notes)
+    report(stage=None, notes=notes, custom_operators=_module("custom_operators").defined(call.options))
     forkable = not job["fresh"] and _can_fork()
 
     def isolate(work: Callable[[], None]) -> dict[str, Any]:
@@ -103,7 +105,7 @@ def _at_the_call(job: dict[str, Any], call: Any, frame: types.FrameType | None) 
             return confine(work, job["timeout"], job["memory"])
 
     reference = _module("reference")
-    if not forkable or not job["tasks"][0].get("reference"):
+    if not forkable:
         report(fingerprint=reference.fingerprint(call))
     for index, task in enumerate(job["tasks"] if forkable else job["tasks"][:1]):
         report(task=index)

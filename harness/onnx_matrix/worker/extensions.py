@@ -11,7 +11,7 @@ import shutil
 from typing import Any, Callable
 
 from . import reads
-from .confinement import Refusal, finish, off_the_clock
+from .confinement import Refusal, finish, off_the_clock, report
 from .imports import after_import
 
 _SOURCES = (".c", ".cc", ".cpp", ".cu", ".cuh", ".h", ".hpp")
@@ -32,6 +32,7 @@ def _managed(load: Callable[..., Any], root: str) -> Callable[..., Any]:
     def managed(name: str, *arguments: Any, **options: Any) -> Any:
         compiler = os.environ.get("CXX", "c++")
         if not shutil.which(compiler.split()[0]):
+            report(stage="environment")
             finish(Refusal(f"the case builds an extension, and there is no C++ compiler ({compiler}): install g++"))
         sources = options.get("sources", arguments[0] if arguments else [])
         for source in [sources] if isinstance(sources, (str, os.PathLike)) else sources:

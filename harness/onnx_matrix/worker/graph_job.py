@@ -12,7 +12,7 @@ from typing import Any
 import onnx
 
 from . import graph_reference
-from .confinement import report, stage
+from .confinement import report, stage, unconfined
 
 _STACK = "pkg.torch.onnx.stack_trace"
 
@@ -27,7 +27,7 @@ def inspect(job: dict[str, Any]) -> None:
         if not model.graph.output:
             raise ValueError("the file holds no graph with an output")
     nodes = list(_nodes(model))
-    _save_nodes(nodes, job["folder"])
+    _save_nodes(nodes, job.get("stacks"), job["folder"])
     weights = {tensor.name for tensor in model.graph.initializer}
     weights |= {tensor.values.name for tensor in model.graph.sparse_initializer}
     inputs = [value for value in model.graph.input if value.name not in weights]
@@ -42,12 +42,17 @@ def inspect(job: dict[str, Any]) -> None:
         "digest": _digest(model, nodes, [os.path.join(os.path.dirname(job["model"]), name) for name in external]),
     }
     report(graph=graph)
-    with stage("check"):
+    if not job.get("unchecked"):
+      with stage("check"):
         onnx.checker.check_model(job["model"], full_check=True)
 
 
-def reference(job: dict[str, Any]) -> None:
-    graph_reference.write(job["model"], job["data_sets"], job["folder"])
+def inspect_with_reference(job: dict[str, Any]) -> None:
+    """Both in one process, which halves the cost of a small file."""
+    inspection = unconfined(lambda: inspect(job))
+    report(inspection=inspection, graph=inspection.get("graph"))
+    if "graph" in inspection:
+        graph_reference.write(job["model"], job["data_sets"], job["folder"])
 
 
 def _nodes(model: onnx.ModelProto) -> Iterator[onnx.NodeProto]:
@@ -69,14 +74,12 @@ def _operator(node: onnx.NodeProto) -> str:
     return node.op_type if node.domain in ("", "ai.onnx") else f"{node.domain}::{node.op_type}"
 
 
-def _save_nodes(nodes: list[onnx.NodeProto], folder: str) -> None:
+def _save_nodes(nodes: list[onnx.NodeProto], path: str | None, folder: str) -> None:
     """One list of nodes and their stacks for both exporters: dynamo's are in the file, TorchScript's beside it."""
-    path = os.path.join(folder, "stacks.json")
     stacks = {}
-    if os.path.exists(path):
+    if path and os.path.exists(path):
         with open(path) as file:
             stacks = json.load(file)
-        os.remove(path)
 
     def stack(node: onnx.NodeProto) -> str:
         own = next((entry.value for entry in node.metadata_props if entry.key == _STACK), "")

@@ -1,0 +1,5 @@
+"""`python -m onnx_matrix`."""
+
+from onnx_matrix.cli import main
+
+main()

@@ -1,0 +1,93 @@
+"""The keyword arguments of the public functions, and their reading."""
+
+import math
+import os
+from collections.abc import Sequence
+from typing import TypedDict
+
+from onnx_matrix.environments.store import DEFAULT_BUDGET
+from onnx_matrix.execution.resources import MAX_JOBS, Resources
+from onnx_matrix.planning import grids, notation, settings
+from onnx_matrix.planning.notation import Listed
+from onnx_matrix.planning.request import Request
+from onnx_matrix.records.errors import UsageError, unknown
+from onnx_matrix.records.files import PathLike
+
+Cases = PathLike | Sequence[PathLike]
+
+
+class Options(TypedDict, total=False):
+    """Each is the command-line flag of the same name, and takes what the flag takes. None means the default."""
+
+    grid: str | None
+    torch: Listed | None
+    exporter: Listed | None
+    opset: Listed | None
+    runtime: Listed | None
+    python: PathLike | None
+    tag: Listed | None
+    keyword: Listed | None
+    """`-k`."""
+    packages: Sequence[str] | None
+    """`--with`."""
+    torch_backend: str | None
+    export: int | None
+    script_arguments: Sequence[str] | None
+    """What follows `--`."""
+    shard: str | None
+    jobs: int | None
+    timeout: float | None
+    memory: str | int | None
+    disk_budget: str | int | None
+    cache: bool
+    fresh: bool
+
+
+def read(cases: Cases, options: Options) -> tuple[Request, Resources]:
+    for name in options:
+        if name not in Options.__annotations__:
+            raise unknown("option", name, Options.__annotations__)
+    return _request([cases] if isinstance(cases, str | os.PathLike) else cases, options), _resources(options)
+
+
+def _request(cases: Sequence[PathLike], options: Options) -> Request:
+    torch, exporter, opset, runtime = (options.get("torch"), options.get("exporter"), options.get("opset"), options.get("runtime"))
+    tag, keyword, python, shard = options.get("tag"), options.get("keyword"), options.get("python"), options.get("shard")
+    packages, export, backend = options.get("packages") or (), options.get("export"), options.get("torch_backend")
+    if export is not None and export < 1:
+        raise UsageError(f"--export {export} is not a call: they count from 1")
+    if backend is not None:
+        notation.check_backend(backend)
+    return Request(
+        cases=tuple(map(os.fspath, cases)),
+        tags=notation.words(tag, "tag") if tag else (),
+        keywords=notation.words(keyword, "-k") if keyword else (),
+        grid=options.get("grid") or grids.DEFAULT,
+        torch=None if torch is None else notation.torch_releases(torch),
+        exporters=None if exporter is None else notation.exporters(exporter),
+        opsets=None if opset is None else notation.opsets(opset),
+        runtimes=None if runtime is None else notation.runtimes(runtime),
+        python=os.fspath(python) if python else None,
+        packages=tuple(map(str, settings.requirements([packages] if isinstance(packages, str) else packages, "--with"))),
+        torch_backend=backend,
+        export=export,
+        script_arguments=tuple(options.get("script_arguments") or ()),
+        shard=None if shard is None else notation.shard(shard),
+    )
+
+
+def _resources(options: Options) -> Resources:
+    jobs, timeout, memory = options.get("jobs"), options.get("timeout"), options.get("memory")
+    budget = options.get("disk_budget")
+    if jobs is not None and not 1 <= jobs <= MAX_JOBS:
+        raise UsageError(f"--jobs {jobs} is outside the limit of 1 to {MAX_JOBS}")
+    if timeout is not None and not (timeout > 0 and math.isfinite(timeout)):
+        raise UsageError(f"--timeout {timeout:g} is not a time limit: give a positive number of seconds")
+    return Resources(
+        jobs=jobs,
+        timeout=timeout,
+        memory=None if memory is None else notation.size(memory, "--memory"),
+        disk_budget=DEFAULT_BUDGET if budget is None else notation.size(budget, "--disk-budget"),
+        cache=options.get("cache", True),
+        fresh=options.get("fresh", False),
+    )

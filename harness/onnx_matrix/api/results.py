@@ -1,0 +1,83 @@
+"""What can be done with finished runs."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from onnx_matrix.baseline import expected
+from onnx_matrix.baseline.compare import compare
+from onnx_matrix.baseline.expected import Baseline
+from onnx_matrix.baseline.file import is_baseline_file, read_baseline, write_baseline
+from onnx_matrix.records import results
+from onnx_matrix.records.changes import Difference
+from onnx_matrix.records.errors import UsageError, unknown
+from onnx_matrix.records.files import PathLike, write_atomically
+from onnx_matrix.records.merge import merge as merge_runs
+from onnx_matrix.records.run import Run
+from onnx_matrix.reporting import formats, html
+from onnx_matrix.reporting.formats import Format
+
+RunLike = Run | PathLike
+
+
+def load(run: RunLike) -> Run:
+    """The run in a folder or a results file."""
+    if isinstance(run, Run):
+        return run
+    if is_baseline_file(Path(run)):
+        raise UsageError(f"{run} is a baseline, and a run is needed here: name the folder that `run` wrote")
+    return results.read_run(Path(run))
+
+
+def read_expected(source: RunLike) -> Baseline:
+    """A baseline file, or an earlier run taken as one."""
+    if isinstance(source, Run) or Path(source).is_dir() or results.is_results_file(Path(source)):
+        return expected.from_run(load(source))
+    return read_baseline(Path(source))
+
+
+def show(run: RunLike, format: Format | str = Format.TABLE, *, baseline: RunLike | None = None, colour: bool = False) -> str:
+    """The run as a table, JSON lines, CSV, Markdown or JUnit XML."""
+    chosen, loaded = _format(format), load(run)
+    return formats.render(loaded, chosen, diff(baseline, loaded) if baseline else None, colour=colour)
+
+
+def diff(old: RunLike, new: RunLike) -> Difference:
+    """How the run `new` differs from a baseline or an earlier run."""
+    return compare(read_expected(old), load(new))
+
+
+def accept(run: RunLike, baseline: PathLike) -> int:
+    """Make the run's outcomes the expected ones, and give the number of cells that the baseline now holds."""
+    path = Path(baseline)
+    earlier = read_baseline(path) if path.exists() and path.stat().st_size else None
+    accepted = expected.accept(load(run), earlier)
+    write_baseline(accepted, path)
+    return len(accepted.cells)
+
+
+def merge(runs: Sequence[RunLike], out: PathLike, *, baseline: RunLike | None = None) -> Run:
+    """Join runs into a new one in `out`, with its report."""
+    merged = merge_runs([load(run) for run in runs])
+    difference = diff(baseline, merged) if baseline else None
+    results.write_run(merged, Path(out))
+    write_atomically(Path(out, results.REPORT), html.render([merged], difference))
+    return merged
+
+
+def report(runs: Sequence[RunLike], out: PathLike, *, baseline: RunLike | None = None) -> Path:
+    """Write the report on the newest run. What changed since the baseline, or else the run before, comes first."""
+    path = Path(out)
+    if path.is_dir() or (path.exists() and path.suffix.lower() not in (".html", ".htm")):
+        raise UsageError(f"{path} is there already and is no HTML file: give --out a name such as report.html")
+    loaded = sorted((load(run) for run in runs), key=lambda run: run.started)
+    if not loaded:
+        raise UsageError("a report needs a run: name at least one")
+    old = baseline or (loaded[-2] if len(loaded) > 1 else None)
+    write_atomically(path, html.render(loaded, diff(old, loaded[-1]) if old else None))
+    return path
+
+
+def _format(name: str) -> Format:
+    if name not in list(Format):
+        raise unknown("format", name, map(str, Format))
+    return Format(name)

@@ -1,0 +1,148 @@
+"""Plan a run, and make it."""
+
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from importlib.metadata import version
+from pathlib import Path
+from typing import Unpack
+
+from onnx_matrix.api.options import Cases, Options, read
+from onnx_matrix.api.progress import Progress
+from onnx_matrix.baseline.compare import compare
+from onnx_matrix.baseline.expected import Baseline
+from onnx_matrix.api.results import read_expected
+from onnx_matrix.environments.builder import Builder
+from onnx_matrix.environments.spec import Spec
+from onnx_matrix.environments.store import Store
+from onnx_matrix.execution.session import Session, assumed_opsets
+from onnx_matrix.planning.plan import Plan, make_plan
+from onnx_matrix.records import results
+from onnx_matrix.records.cell import Stage, Status
+from onnx_matrix.records.changes import Difference
+from onnx_matrix.records.errors import SetupError
+from onnx_matrix.records.files import PathLike, write_atomically
+from onnx_matrix.records.results import Header, Journal, Line
+from onnx_matrix.records.run import Run
+from onnx_matrix.reporting import html
+
+from msgspec import Struct
+
+RUNS = Path("reports", "runs")
+
+
+class Result(Struct, frozen=True, kw_only=True):
+    """A finished run, and where it is."""
+
+    run: Run
+    folder: Path
+    difference: Difference | None = None
+    """From the baseline, if one was given."""
+    unrunnable: tuple[str, ...] = ()
+    """The user's scripts that run in none of the torch releases."""
+
+    @property
+    def report(self) -> Path:
+        return self.folder / results.REPORT
+
+
+class Interrupted(KeyboardInterrupt):
+    """Ctrl-C stopped a run. What was finished is in `folder`."""
+
+    def __init__(self, folder: Path, cells: int) -> None:
+        super().__init__()
+        self.folder = folder
+        self.cells = cells
+
+
+def plan(cases: Cases = (), **options: Unpack[Options]) -> Plan:
+    """The jobs that `run` would do. Nothing is installed."""
+    request, resources = read(cases, options)
+    return make_plan(request, Store(budget=resources.disk_budget), assumed_opsets)
+
+
+def downloads(planned: Plan) -> list[Spec]:
+    """The releases that the plan may have to install."""
+    builder = Builder(Store(), lambda text: None)
+    specs = {spec: None for job in planned.jobs if not job.excluded for spec in (job.torch, *job.runtimes) if spec}
+    built = {spec.release for spec in specs if builder.is_built(spec)}
+    return list({spec.release: spec for spec in reversed(specs) if spec.release not in built}.values())[::-1]
+
+
+def run(
+    cases: Cases = (),
+    *,
+    out: PathLike | None = None,
+    baseline: PathLike | None = None,
+    dask: str | None = None,
+    progress: Progress | None = None,
+    **options: Unpack[Options],
+) -> Result:
+    """Make the matrix for these cases, or for the bundled corpus, and save it with its report in `out`."""
+    progress = progress or Progress()
+    request, resources = read(cases, options)
+    expected = read_expected(baseline) if baseline else None
+    folder = Path(out) if out else new_run_folder()
+    results.check_destination(folder)
+    with Session(Store(budget=resources.disk_budget), resources, progress.say) as session:
+        planned = make_plan(request, session.builder.store, assumed_opsets if dask else session.opsets_of)
+        if dask:
+            from onnx_matrix.execution import cluster
+
+            finished = cluster.run(planned.jobs, dask, resources, progress.say)
+        else:
+            announce(planned, progress)
+            finished = session.run(planned.jobs)
+        return save(planned, finished, folder, expected, progress)
+
+
+def new_run_folder() -> Path:
+    name = time.strftime("%Y%m%d-%H%M%S")
+    return next(path for n in range(1, 10_000) if not (path := RUNS / (f"{name}-{n}" if n > 1 else name)).exists())
+
+
+def announce(planned: Plan, progress: Progress) -> None:
+    if wanted := downloads(planned):
+        listed = ", ".join(f"{spec.library} {spec.version} ({spec.gigabytes:.1f} GB)" for spec in wanted)
+        total = sum(spec.gigabytes for spec in wanted)
+        progress.say(f"To download, unless their results are cached: {listed}. About {total:.1f} GB on disk in all.")
+
+
+def save(planned: Plan, finished: Iterable[list[Line]], folder: Path, expected: Baseline | None, progress: Progress) -> Result:
+    """Save records as they arrive, then the results and the report."""
+    started = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
+    header = Header(started=started, tool_version=version("onnx-matrix"), selections=(planned.selection,), left_out=planned.left_out)
+    journal = Journal(folder, header)
+    try:
+        for info in {job.case.name: job.case.info for job in planned.jobs}.values():
+            journal.add(Line(case=info))
+        progress.start(planned.cells)
+        for lines in finished:
+            for line in lines:
+                journal.add(line)
+            progress.advance(sum(line.cell is not None for line in lines))
+    except BaseException as error:
+        partial = journal.close(complete=False)
+        if not isinstance(error, KeyboardInterrupt):
+            raise
+        # A large report would keep Ctrl-C waiting, and an earlier run's is not to be lost.
+        if len(partial.cells) < 5000 and not (folder / results.RESULTS).exists():
+            with suppress(SetupError):
+                write_atomically(folder / results.REPORT, html.render([partial]))
+        raise Interrupted(folder, len(partial.cells)) from None
+    made = journal.close(complete=True)
+    difference = compare(expected, made) if expected else None
+    write_atomically(folder / results.REPORT, html.render([made], difference))
+    return Result(run=made, folder=folder, difference=difference, unrunnable=tuple(_unrunnable(planned, made)))
+
+
+def _unrunnable(planned: Plan, made: Run) -> Iterator[str]:
+    """A shard can't tell. In a folder, one script may well be too new for the grid; all of them is a mistake."""
+    if planned.selection.exports is not None:
+        return
+    asked = [cell for cell in made.cells if (cell.status, cell.stage) != (Status.SKIP, Stage.ENVIRONMENT)]
+    runs = {cell.case for cell in asked if cell.stage != Stage.EAGER}
+    failing = {cell.case for cell in asked} - runs
+    for case in {job.case.name: job.case for job in planned.jobs}.values():
+        if case.name in failing and (case.named or not (runs or case.info.bundled)):
+            yield case.name

@@ -1,0 +1,67 @@
+"""The command line. Each command imports what it needs when it is called, so that `--help` is quick."""
+
+import os
+import signal
+import sys
+from typing import Annotated, NoReturn
+
+import typer
+
+from onnx_matrix.cli import diagnose, envs, generate, results, run
+from onnx_matrix.cli.console import Exit, complain
+from onnx_matrix.records.errors import OnnxMatrixError, SetupError
+
+app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
+for _command in (
+    *(run.run, results.show, results.report, results.merge, results.diff, results.accept),
+    *(diagnose.explain, diagnose.reduce, diagnose.fix, diagnose.bisect, generate.sweep, generate.node_tests),
+):
+    app.command()(_command)
+app.add_typer(envs.app, name="envs")
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(f"onnx-matrix {version('onnx-matrix')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _about(
+    version: Annotated[bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")] = False,
+) -> None:
+    """Which torch release, exporter, opset and runtime work for a model, and why not the others."""
+
+
+def main() -> NoReturn:
+    # One thread for numpy too: the workers have the cores.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    for stream in (sys.stdout, sys.stderr):
+        if hasattr(stream, "reconfigure"):
+            stream.reconfigure(errors="replace")
+    sys.exit(invoke(sys.argv[1:]))
+
+
+def invoke(words: list[str]) -> int:
+    """Run a command and give its exit code. What follows `--` is the script's, and reaches commands as `obj`."""
+    split = words.index("--") if "--" in words else len(words)
+    try:
+        return int(app(words[:split], "onnx-matrix", standalone_mode=False, obj=words[split + 1 :]) or Exit.DONE)
+    except (KeyboardInterrupt, typer.Abort):
+        return Exit.INTERRUPTED
+    except OnnxMatrixError as error:
+        complain(str(error))
+        return Exit.BROKEN if isinstance(error, SetupError) else Exit.USAGE
+    except Exception as error:
+        # typer keeps the class of its usage errors private.
+        if not hasattr(error, "format_message"):
+            raise
+        if type(error).__name__ == "NoArgsIsHelpError":
+            print(error.format_message(), file=sys.stderr)
+        else:
+            complain(f"{error.format_message()} See --help.")
+        return Exit.USAGE

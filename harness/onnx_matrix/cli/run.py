@@ -1,0 +1,102 @@
+"""`onnx-matrix run`."""
+
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from typer import Argument, Option
+
+from onnx_matrix.cli import flags
+from onnx_matrix.cli.console import Exit, complain, has_colour, tell, write
+from onnx_matrix.reporting.text import counted, one_line, plain
+
+if TYPE_CHECKING:
+    from onnx_matrix.api.running import Result
+    from onnx_matrix.planning.plan import Plan
+
+
+def run(
+    context: typer.Context,
+    cases: Annotated[
+        list[str] | None,
+        Argument(metavar="[CASE]... [-- SCRIPT_ARGS]", help="Scripts, .onnx files, folders or names of bundled cases."),
+    ] = None,
+    grid: flags.Grid = None,
+    torch: flags.Torch = None,
+    exporter: flags.Exporter = None,
+    opset: flags.Opset = None,
+    runtime: flags.Runtime = None,
+    python: flags.Python = None,
+    out: Annotated[Path | None, Option(metavar="DIR", help="Where to save the run. Default: reports/runs/<time>.")] = None,
+    tag: Annotated[list[str] | None, Option("--tag", metavar="TAG", help="Only cases with this tag or topic.")] = None,
+    keyword: Annotated[list[str] | None, Option("-k", metavar="TEXT", help="Only cases with this in their name.")] = None,
+    packages: flags.Packages = None,
+    export: flags.Export = None,
+    torch_backend: flags.Backend = None,
+    disk_budget: flags.Budget = None,
+    jobs: flags.Jobs = None,
+    timeout: flags.Timeout = None,
+    memory: flags.Memory = None,
+    no_cache: flags.NoCache = False,
+    fresh: flags.Fresh = False,
+    dry_run: Annotated[bool, Option("--dry-run", help="Say what would be run and downloaded, and stop.")] = False,
+    baseline: flags.Baseline = None,
+    require_pass: Annotated[bool, Option("--require-pass", help="Exit 1 unless every cell passes.")] = False,
+    shard: Annotated[str | None, Option(metavar="I/N", help="Do only this share of the exports.")] = None,
+    dask: Annotated[str | None, Option(metavar="ADDRESS", help="Do the jobs on this dask.distributed cluster.")] = None,
+) -> int:
+    """Export cases across a grid, run them, and print the matrix. With no CASE, the bundled corpus."""
+    from onnx_matrix.api import running
+    from onnx_matrix.cli.progress import Shown
+    from onnx_matrix.reporting.formats import Format, render
+
+    if dry_run:
+        _describe(running.plan(cases or (), **flags.options(context)))
+        return Exit.DONE
+    try:
+        with Shown() as progress:
+            result = running.run(cases or (), out=out, baseline=baseline, dask=dask, progress=progress, **flags.options(context))
+    except running.Interrupted as stop:
+        tell(f"Interrupted. The partial run in {stop.folder} has {counted(stop.cells, 'cell')}; the same command goes on.")
+        return Exit.INTERRUPTED
+    write(render(result.run, Format.TABLE, result.difference, colour=has_colour()))
+    write(f"\nReport: {one_line(str(result.report))}\n")
+    return _conclude(result, require_pass)
+
+
+def _conclude(result: "Result", require_pass: bool) -> Exit:
+    cells = result.run.cells
+    for name in result.unrunnable:
+        cell = [cell for cell in cells if cell.case == name and cell.stage == "eager"][-1]
+        log = result.run.logs.get(result.run.exports[cell.key.export].log or "", "")
+        print("\n".join(plain(log).splitlines()[-60:]), file=sys.stderr)
+        reason = "runs in no torch release of the grid" if cell.torch else "can't be run"
+        complain(f"{result.run.cases[name].path} {reason}: {cell.message}")
+    errors = [cell for cell in cells if cell.status == "error"]
+    if errors:
+        complain(f"nothing is known of {counted(len(errors), 'cell')}: {errors[0].message}")
+    short = sum(cell.status != "pass" for cell in cells) if require_pass else 0
+    if short:
+        tell(f"--require-pass fails: {short:,} of {counted(len(cells), 'cell')} did not pass.")
+    if result.unrunnable or errors:
+        return Exit.USAGE if result.unrunnable else Exit.BROKEN
+    return Exit.GATE if short or (result.difference and result.difference.failed) else Exit.DONE
+
+
+def _describe(plan: "Plan") -> None:
+    from onnx_matrix.api.running import downloads
+
+    selection, exports = plan.selection, sum(len(job.tasks) for job in plan.jobs)
+    names = sorted({job.case.name for job in plan.jobs})
+    lines = [
+        f"{counted(plan.cells, 'cell')} from {counted(exports, 'export')} of {counted(len(names), 'case')}",
+        f"cases: {', '.join(names)}",
+        f"torch: {', '.join(selection.torch) or 'none'}",
+        f"exporters: {', '.join(selection.exporters)}",
+        f"opsets: {', '.join(map(str, selection.opsets))}",
+        f"runtimes: {', '.join(' '.join(runtime) for runtime in selection.runtimes)}",
+        *(f"left out: {reason}" for reason in plan.left_out),
+        *(f"to download: {spec.library} {spec.version}, about {spec.gigabytes:.1f} GB on disk" for spec in downloads(plan)),
+    ]
+    write("".join(f"{one_line(line)}\n" for line in lines))

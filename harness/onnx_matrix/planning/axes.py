@@ -1,0 +1,65 @@
+"""The torch and runtime axes as exact environments."""
+
+from packaging.version import Version
+
+from onnx_matrix.environments import existing, newest, versions
+from onnx_matrix.environments.catalogue import TORCH, catalogue
+from onnx_matrix.environments.spec import Spec
+from onnx_matrix.environments.store import Store
+from onnx_matrix.planning.grids import Grid
+from onnx_matrix.planning.request import Request
+from onnx_matrix.records.errors import UsageError
+
+
+def torch_specs(request: Request, grid: Grid, store: Store) -> tuple[Spec, ...]:
+    if request.python:
+        found = existing.find(request.python)
+        version = found.version_of(TORCH)
+        if version and all(_fits(text, version) for text in request.torch or ()):
+            return (Spec(library=TORCH, version=version, python=found.python),)
+        if version:
+            raise UsageError(f"--python {request.python} has torch {version}: leave out --torch, or --python")
+        if not request.torch:
+            raise UsageError(f"--python {request.python} has no torch: install it there, or add --torch VERSION")
+    return _distinct([managed(TORCH, text, grid.date, store, request.torch_backend) for text in request.torch or grid.torch])
+
+
+def runtime_specs(request: Request, grid: Grid, store: Store) -> tuple[Spec, ...]:
+    """With `--python`, a runtime comes from that environment where it can, and is managed where it can't."""
+    present = {}
+    if request.python:
+        found = existing.find(request.python)
+        present = {
+            name: Spec(library=name, version=version, python=found.python)
+            for name in catalogue().runtimes
+            if (version := found.version_of(name))
+        }
+    if present and not request.runtimes:
+        return tuple(present.values())
+    return _distinct(
+        [
+            present[name]
+            if name in present and (text is None or _fits(text, present[name].version))
+            else managed(name, text or "latest", grid.date, store)
+            for name, text in request.runtimes or grid.runtimes
+        ]
+    )
+
+
+def managed(library: str, text: str, date: str, store: Store, backend: str | None = None) -> Spec:
+    """The environment for a version as a user writes it. `date` fixes its companions unless it is too new for that."""
+    if text not in versions.MOVING:
+        return Spec(library=library, version=versions.resolve(library, text, backend), date=date, backend=backend)
+    version, asked = newest.release(library, text, backend, store)
+    # The newest torch takes the newest onnx and onnxscript too: they are half of its exporter.
+    settled = library != TORCH and Version(version) in catalogue().libraries[library].known
+    return Spec(library=library, version=version, date=date if settled else asked, backend=backend)
+
+
+def _fits(text: str, version: str) -> bool:
+    return text not in versions.MOVING and f"{version}.".startswith(f"{Version(text).public}.")
+
+
+def _distinct(specs: list[Spec]) -> tuple[Spec, ...]:
+    first = {(spec.library, spec.version): spec for spec in reversed(specs)}
+    return tuple(sorted(first.values(), key=lambda spec: (spec.library, Version(spec.version))))

@@ -1,0 +1,144 @@
+"""One case, read from a script, an ONNX file or a folder in ONNX's test layout."""
+
+import os
+import re
+from pathlib import Path
+
+from msgspec import Struct
+
+from onnx_matrix.planning import scripts, settings
+from onnx_matrix.planning.settings import Settings
+from onnx_matrix.records.errors import UsageError
+from onnx_matrix.records.run import CaseInfo
+
+MODEL = "model.onnx"
+SIDECAR = "case.toml"
+MAX_MODEL_BYTES = 2**31
+
+
+class Case(Struct, frozen=True, kw_only=True):
+    info: CaseInfo
+    file: str
+    """The script or the ONNX file. Like every path here, it is absolute."""
+    settings: Settings
+    kernels: str | None = None
+    kernel_packages: dict[str, tuple[str, ...]] = {}
+    dependencies: tuple[str, ...] = ()
+    export_lines: tuple[int, ...] = ()
+    repeats_export: bool = False
+    assigns_other_inputs: bool = False
+    is_model: bool = False
+    opset: int | None = None
+    """An ONNX file's own."""
+    data_sets: tuple[str, ...] = ()
+    named: bool = False
+    """Whether the user named this very file."""
+
+    @property
+    def name(self) -> str:
+        return self.info.name
+
+
+def corpus() -> Path:
+    """The bundled cases: inside the package once it is installed, and beside `harness/` in a checkout."""
+    package = Path(__file__).resolve().parents[1]
+    return package / "cases" if (package / "cases").is_dir() else package.parents[1] / "cases"
+
+
+def shown_path(path: Path, bundled: bool = False) -> str:
+    """How a run spells a path."""
+    return str(path.relative_to(corpus().parent)) if bundled else os.path.relpath(path)
+
+
+def is_test_layout(folder: Path) -> bool:
+    return (folder / MODEL).is_file() and (any(folder.glob("test_data_set_*/")) or (folder / SIDECAR).is_file())
+
+
+def read_case(path: Path, *, topic: str = "", bundled: bool = False, named: bool = False) -> Case:
+    if path.is_dir() or path.suffix.lower() == ".onnx":
+        return _read_model(path, topic, bundled)
+    shown = Path(shown_path(path, bundled))
+    text = settings.read_text(path)
+    if "\0" in text:
+        raise UsageError(f"{shown} is not a script: a case is a Python file, an .onnx file or a folder")
+    header, dependencies = settings.of_script(text, shown)
+    outline = scripts.outline(text)
+    if outline.late_other_inputs:
+        raise UsageError(
+            f"{shown}:{outline.late_other_inputs} sets OTHER_INPUTS after torch.onnx.export, where the script ends: "
+            "move it above the call"
+        )
+    kernels = _kernels(header, path.parent, shown)
+    return Case(
+        info=_info(path, path.stem, header, topic, bundled, outline.summary, text),
+        file=str(path),
+        settings=header,
+        kernels=str(kernels) if kernels else None,
+        kernel_packages=settings.of_kernels(kernels) if kernels else {},
+        dependencies=tuple(map(str, dependencies)),
+        export_lines=outline.export_lines,
+        repeats_export=outline.repeats,
+        assigns_other_inputs=outline.assigns_other_inputs,
+        named=named,
+    )
+
+
+def _read_model(path: Path, topic: str, bundled: bool) -> Case:
+    layout = path.is_dir()
+    file = path / MODEL if layout else path
+    header = settings.of_model(path / SIDECAR if layout else path.with_suffix(".toml"))
+    kernels = _kernels(header, file.parent, Path(shown_path(path, bundled)))
+    data_sets = sorted(path.glob("test_data_set_*/"), key=lambda data: (len(data.name), data.name)) if layout else []
+    return Case(
+        info=_info(path, path.name if layout else path.stem, header, topic, bundled, "", ""),
+        file=str(file),
+        settings=header,
+        kernels=str(kernels) if kernels else None,
+        kernel_packages=settings.of_kernels(kernels) if kernels else {},
+        is_model=True,
+        opset=_opset(file),
+        data_sets=tuple(map(str, data_sets)),
+    )
+
+
+def _info(path: Path, stem: str, header: Settings, topic: str, bundled: bool, summary: str, text: str) -> CaseInfo:
+    name = header.name or stem
+    if not name.isprintable() or re.search(r"[/\\]|^\s|\s$|^\.+$", name):
+        raise UsageError(f"{shown_path(path, bundled)!r}: {name!r} can't name a case: set a plain `name` in its header")
+    return CaseInfo(
+        name=name,
+        path=shown_path(path, bundled),
+        topic=topic,
+        bundled=bundled,
+        summary=header.summary or summary,
+        source=header.source,
+        tags=header.tags,
+        text=text,
+    )
+
+
+def _kernels(header: Settings, folder: Path, shown: Path) -> Path | None:
+    if header.kernels is None:
+        return None
+    path = Path(os.path.abspath(folder / header.kernels))
+    if not path.is_file():
+        raise UsageError(f"{shown} names the kernels file {header.kernels}, which is not there: give its path from the case")
+    return path
+
+
+def _opset(file: Path) -> int | None:
+    import onnx
+    from google.protobuf.message import DecodeError
+
+    shown = shown_path(file)
+    try:
+        if file.stat().st_size > MAX_MODEL_BYTES:
+            raise UsageError(f"{shown} is over ONNX's limit of 2 GB: save its weights as external data")
+        model = onnx.load_model_from_string(file.read_bytes())
+    except OSError as error:
+        raise UsageError(f"cannot read {shown}: {error.strerror}") from error
+    except DecodeError as error:
+        raise UsageError(f"{shown} is not an ONNX model, or is cut short: export or copy it again") from error
+    if not model.graph.output:
+        raise UsageError(f"{shown} holds no graph with an output: export or copy it again")
+    return next((entry.version for entry in model.opset_import if entry.domain in ("", "ai.onnx")), None)

@@ -1,0 +1,102 @@
+"""Find the cases that were asked for."""
+
+import difflib
+import os
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from msgspec import Struct
+
+from onnx_matrix.planning import scripts, settings
+from onnx_matrix.planning.cases import Case, corpus, is_test_layout, read_case, shown_path
+from onnx_matrix.records.errors import UsageError, unknown
+
+
+class Found(Struct, frozen=True):
+    cases: tuple[Case, ...]
+    folders: tuple[str, ...]
+    """Those that were taken whole."""
+
+
+def find(names: Sequence[str], tags: Sequence[str] = (), keywords: Sequence[str] = ()) -> Found:
+    """The cases at these paths or of these bundled names, or else the corpus; with any of the tags and keywords."""
+    cases: dict[str, Case] = {}
+    folders = []
+    for name in names:
+        path = Path(os.path.abspath(name))
+        if os.path.isdir(path) and not is_test_layout(path):
+            found = list(_in_folder(path, bundled=False))
+            if not found:
+                raise UsageError(f"{name} holds no case: no script there calls torch.onnx.export, and it has no .onnx")
+            folders.append(shown_path(path))
+            cases = {case.file: case for case in found} | cases
+        else:
+            case = read_case(path, named=True) if os.path.exists(path) else _bundled(name)
+            cases[case.file] = case
+    if not names:
+        cases = {case.file: case for case in _in_folder(corpus(), bundled=True)}
+        folders.append(shown_path(corpus(), bundled=True))
+    chosen = _select(list(cases.values()), tags, keywords)
+    _refuse_clashes(chosen)
+    return Found(tuple(sorted(chosen, key=lambda case: case.name)), () if tags or keywords else tuple(folders))
+
+
+def _in_folder(root: Path, bundled: bool) -> Iterator[Case]:
+    for parent, folders, files in os.walk(root):
+        here = Path(parent)
+        visible = [here / name for name in sorted(folders) if not name.startswith((".", "_"))]
+        layouts = [folder for folder in visible if is_test_layout(folder)]
+        skipped = set(layouts) | {folder for folder in visible if _is_installed(folder)}
+        folders[:] = [folder.name for folder in visible if folder not in skipped]
+        paths = [here / name for name in sorted(files) if not name.startswith((".", "_"))]
+        found = [path for path in paths if path.suffix == ".py" and _calls_export(path)]
+        # Beside a script, a bare ONNX file is most likely what that script wrote.
+        models = [path for path in paths if path.suffix.lower() == ".onnx"]
+        found += [path for path in models if not found or path.with_suffix(".toml").is_file()]
+        yield from (read_case(path, topic=here.name, bundled=bundled) for path in (*found, *layouts))
+
+
+def _is_installed(folder: Path) -> bool:
+    marks = ("pyvenv.cfg", "conda-meta")
+    return folder.name in ("site-packages", "node_modules") or any(os.path.exists(folder / mark) for mark in marks)
+
+
+def _calls_export(path: Path) -> bool:
+    text = settings.read_text(path)
+    return "export" in text and bool(scripts.outline(text).export_lines)
+
+
+def _bundled(name: str) -> Case:
+    known = {case.name: case for case in _in_folder(corpus(), bundled=True)}
+    by_path = {case.info.path: case for case in known.values()}
+    if case := known.get(name) or by_path.get(name):
+        return case
+    nearest = difflib.get_close_matches(name, known, n=1, cutoff=0.75)
+    hint = f"did you mean the bundled case {nearest[0]!r}?" if nearest else "name a script, an .onnx file or a folder"
+    raise UsageError(f"{name} does not exist: {hint}")
+
+
+def _select(cases: list[Case], tags: Sequence[str], keywords: Sequence[str]) -> list[Case]:
+    def tags_of(case: Case) -> set[str]:
+        return {*case.info.tags, case.info.topic} - {""}
+
+    known = {tag for case in cases for tag in tags_of(case)}
+    for tag in tags:
+        if tag not in known:
+            raise unknown("tag", tag, known)
+    chosen = [case for case in cases if not tags or tags_of(case) & set(tags)]
+    chosen = [case for case in chosen if not keywords or any(k.lower() in case.name.lower() for k in keywords)]
+    if not chosen:
+        raise UsageError(f"no case has {' or '.join(map(repr, keywords))} in its name: try a shorter -k")
+    return chosen
+
+
+def _refuse_clashes(cases: list[Case]) -> None:
+    seen: dict[str, Case] = {}
+    for case in cases:
+        other = seen.setdefault(case.name, case)
+        if other is not case:
+            raise UsageError(
+                f"{other.info.path} and {case.info.path} are both named {case.name!r}: rename one, or set `name` "
+                "under [tool.onnx-matrix] in its header (for an ONNX file, in a .toml beside it)"
+            )

@@ -1,0 +1,98 @@
+"""From a request to the list of jobs."""
+
+from collections.abc import Callable
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from onnx_matrix.environments import existing
+from onnx_matrix.environments.catalogue import Opsets
+from onnx_matrix.environments.spec import Spec
+from onnx_matrix.environments.store import Store
+from onnx_matrix.planning import axes, discovery, grids, shards
+from onnx_matrix.planning.cases import Case
+from onnx_matrix.planning.jobs import Job, Task, make_job
+from onnx_matrix.planning.request import Request
+from onnx_matrix.records.cell import Exporter
+from onnx_matrix.records.errors import UsageError
+from onnx_matrix.records.run import Selection
+
+MAX_CELLS = 2_000_000
+
+
+class Plan(Struct, frozen=True, kw_only=True):
+    jobs: tuple[Job, ...]
+    selection: Selection
+    left_out: tuple[str, ...]
+
+    @property
+    def cells(self) -> int:
+        return sum(job.cells for job in self.jobs)
+
+
+def make_plan(request: Request, store: Store, opsets_of: Callable[[Spec], Opsets]) -> Plan:
+    """Everything that a user can get wrong is checked before `opsets_of` is called, which may install a release."""
+    grid = grids.named(request.grid)
+    unfiltered = not (request.cases or request.tags or request.keywords)
+    found = discovery.find(request.cases, grid.tags if unfiltered else request.tags, request.keywords)
+    cases = [_with_arguments(case, request) for case in found.cases]
+    if request.python and request.packages and not request.torch:
+        raise UsageError("--with can't add to a --python environment: install the package there yourself")
+    runtimes = axes.runtime_specs(request, grid, store)
+    scripts = [case for case in cases if not case.is_model]
+    releases = axes.torch_specs(request, grid, store) if scripts else ()
+    exporters, opsets = request.exporters or grid.exporters, request.opsets or grid.opsets
+
+    jobs = [make_job(case, None, (Task(None, case.opset),), runtimes) for case in cases if case.is_model]
+    left_out: list[str] = []
+    tasks = {torch: _tasks(torch, opsets_of(torch), exporters, opsets, left_out) for torch in releases}
+    cells = (len(jobs) + len(scripts) * sum(map(len, tasks.values()))) * len(runtimes)
+    if cells > MAX_CELLS:
+        raise UsageError(f"that is {cells:,} cells, over the limit of {MAX_CELLS:,} for a run: narrow an axis")
+    if not cells:
+        raise UsageError(f"there are no cells: {'; '.join(left_out)}. Choose another --opset, --exporter or --torch.")
+    jobs += [
+        job_for(request, case, torch, tasks[torch], runtimes) for torch in releases if tasks[torch] for case in scripts
+    ]
+    if request.shard:
+        jobs = shards.take(jobs, *request.shard)
+    selection = Selection(
+        cases=tuple(case.name for case in cases),
+        folders=found.folders,
+        torch=tuple(spec.version for spec in releases),
+        exporters=exporters,
+        opsets=opsets,
+        runtimes=tuple((spec.library, spec.version) for spec in runtimes),
+        exports=tuple(job.export_key(task) for job in jobs for task in job.tasks) if request.shard else None,
+    )
+    return Plan(jobs=tuple(jobs), selection=selection, left_out=tuple(left_out))
+
+
+def job_for(request: Request, case: Case, torch: Spec | None, tasks: tuple[Task, ...], runtimes: tuple[Spec, ...]) -> Job:
+    arguments = request.script_arguments
+    return make_job(case, torch, tasks, runtimes, packages=request.packages, arguments=arguments, call=request.export)
+
+
+def _with_arguments(case: Case, request: Request) -> Case:
+    words = [word for package in request.packages for word in ("--with", package)]
+    words += ["--python", request.python] if request.python else []
+    words += ["--export", str(request.export)] if request.export else []
+    words += ["--", *request.script_arguments] if request.script_arguments else []
+    return replace(case, info=replace(case.info, arguments=tuple(words)))
+
+
+def _tasks(
+    torch: Spec, available: Opsets, exporters: tuple[Exporter, ...], opsets: tuple[int, ...], left_out: list[str]
+) -> tuple[Task, ...]:
+    tasks: list[Task] = []
+    for exporter in exporters:
+        if exporter not in available:
+            left_out.append(f"torch {torch.version} has no {exporter} exporter")
+        elif exporter == Exporter.DYNAMO and torch.python and "onnxscript" not in existing.find(torch.python).packages:
+            left_out.append("the --python environment has no onnxscript, which the dynamo exporter needs")
+        else:
+            tasks += [Task(exporter, opset) for opset in opsets if opset in available[exporter]]
+            if absent := [str(opset) for opset in opsets if opset not in available[exporter]]:
+                listed = ", ".join(absent) if len(absent) < 9 else f"{', '.join(absent[:8])} and others"
+                left_out.append(f"torch {torch.version} {exporter} has no opset {listed}")
+    return tuple(tasks)

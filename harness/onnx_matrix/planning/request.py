@@ -1,0 +1,23 @@
+"""What a user asks for. None leaves an axis as the grid has it."""
+
+from msgspec import Struct
+
+from onnx_matrix.planning.grids import DEFAULT
+from onnx_matrix.records.cell import Exporter
+
+
+class Request(Struct, frozen=True, kw_only=True):
+    cases: tuple[str, ...] = ()
+    tags: tuple[str, ...] = ()
+    keywords: tuple[str, ...] = ()
+    grid: str = DEFAULT
+    torch: tuple[str, ...] | None = None
+    exporters: tuple[Exporter, ...] | None = None
+    opsets: tuple[int, ...] | None = None
+    runtimes: tuple[tuple[str, str | None], ...] | None = None
+    python: str | None = None
+    packages: tuple[str, ...] = ()
+    torch_backend: str | None = None
+    export: int | None = None
+    script_arguments: tuple[str, ...] = ()
+    shard: tuple[int, int] | None = None

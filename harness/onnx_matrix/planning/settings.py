@@ -1,0 +1,151 @@
+"""A case's settings: the PEP 723 header of a script or of a kernels file, or the TOML file beside an ONNX file."""
+
+import codecs
+import math
+import re
+import tomllib
+from pathlib import Path
+from typing import Annotated, Any, TypeVar
+
+import msgspec
+from msgspec import Meta, Struct
+from packaging.requirements import InvalidRequirement, Requirement
+
+from onnx_matrix.environments.catalogue import catalogue
+from onnx_matrix.records.errors import UsageError, unknown
+
+MAX_TEXT_BYTES = 20 * 10**6
+TOOL = "onnx-matrix"
+_Table = TypeVar("_Table", bound=Struct)
+
+
+class Settings(Struct, frozen=True, kw_only=True):
+    """`[tool.onnx-matrix]`. docs/cases.md describes each key."""
+
+    name: Annotated[str, Meta(min_length=1, max_length=200)] | None = None
+    summary: str | None = None
+    source: str | None = None
+    tags: tuple[str, ...] = ()
+    rtol: Annotated[float, Meta(ge=0)] | None = None
+    atol: Annotated[float, Meta(ge=0)] | None = None
+    timeout: Annotated[float, Meta(gt=0)] | None = None
+    export: Annotated[int, Meta(ge=1)] | None = None
+    kernels: str | None = None
+
+
+class _KernelSettings(Struct, frozen=True):
+    packages: dict[str, tuple[str, ...]] = {}
+
+
+def read_text(path: Path) -> str:
+    """A text file as any editor may have saved it."""
+    try:
+        if path.stat().st_size > MAX_TEXT_BYTES:
+            raise UsageError(f"{path} is over the limit of {MAX_TEXT_BYTES // 10**6} MB: keep data in a file of its own")
+        data = path.read_bytes()
+    except OSError as error:
+        raise UsageError(f"cannot read {path}: {error.strerror}") from error
+    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        raise UsageError(f"{path} is saved as UTF-16: save it as UTF-8")
+    try:
+        text = data.decode("utf-8-sig")
+    except UnicodeDecodeError:
+        text = data.decode("cp1252", errors="replace")
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def parse_toml(text: str, where: str) -> dict[str, Any]:
+    try:
+        return tomllib.loads(text)
+    except tomllib.TOMLDecodeError as error:
+        raise UsageError(f"{where} is not valid TOML: {error}") from error
+
+
+def convert(table: object, kind: type[_Table], where: str) -> _Table:
+    """The table as `kind`. An unknown key is an error that suggests the nearest one."""
+    for key, value in table.items() if isinstance(table, dict) else ():
+        if key not in kind.__struct_fields__:
+            raise UsageError(f"{where}: {unknown('key', key, kind.__struct_fields__)}")
+        if isinstance(value, float) and not math.isfinite(value):
+            raise UsageError(f"{where}: {key} must be a finite number")
+    try:
+        return msgspec.convert(table, kind)
+    except msgspec.ValidationError as error:
+        raise UsageError(f"{where}: {str(error).replace('$.', '').replace(' | null', '')}") from error
+
+
+def of_script(text: str, path: Path) -> tuple[Settings, tuple[Requirement, ...]]:
+    where = f"the header of {path}"
+    table, dependencies = _header(text, where)
+    return convert(table, Settings, where), dependencies
+
+
+def of_model(sidecar: Path) -> Settings:
+    if not sidecar.is_file():
+        return Settings()
+    document = parse_toml(read_text(sidecar), str(sidecar))
+    return convert(own_table(document, str(sidecar)) if "tool" in document else document, Settings, str(sidecar))
+
+
+def of_kernels(path: Path) -> dict[str, tuple[str, ...]]:
+    """The packages that the kernels need in each runtime's environment. `dependencies` go to every one."""
+    where = f"the header of {path}"
+    table, common = _header(read_text(path), where)
+    packages = convert(table, _KernelSettings, where).packages
+    for runtime in packages:
+        if runtime not in catalogue().runtimes:
+            raise UsageError(f"{where}: {unknown('runtime', runtime, catalogue().runtimes)}")
+    return {
+        runtime: tuple(sorted(map(str, (*common, *requirements(packages.get(runtime, ()), where)))))
+        for runtime in catalogue().runtimes
+    }
+
+
+def requirements(texts: object, where: str) -> tuple[Requirement, ...]:
+    if not isinstance(texts, list | tuple) or not all(isinstance(text, str) for text in texts):
+        raise UsageError(f'{where}: dependencies must be a list of strings, such as ["torchvision"]')
+    found = []
+    for text in texts:
+        try:
+            found.append(Requirement(text))
+        except InvalidRequirement as error:
+            raise UsageError(f"{where}: {text!r} is not a requirement: write one such as timm>=1.0") from error
+    return tuple(found)
+
+
+def own_table(document: dict[str, Any], where: str) -> object:
+    tools = document.get("tool", {})
+    if not isinstance(tools, dict):
+        raise UsageError(f"{where}: `tool` must be a table, as in [tool.{TOOL}]")
+    for name in tools:
+        if name != TOOL and re.sub(r"[\W_]", "", name.lower()) == TOOL.replace("-", ""):
+            raise UsageError(f"{where}: write [tool.{TOOL}], not [tool.{name}]")
+    return tools.get(TOOL, {})
+
+
+def _header(text: str, where: str) -> tuple[object, tuple[Requirement, ...]]:
+    lines = [line.rstrip() for line in text.split("\n")]
+    starts = [number for number, line in enumerate(lines) if re.fullmatch(r"#\s*///\s*script", line)]
+    if not starts:
+        if any(re.fullmatch(rf"#\s*\[tool\.{TOOL}.*", line) for line in lines):
+            raise UsageError(f"{where} has no first line: begin it with `# /// script`")
+        return {}, ()
+    if len(starts) > 1:
+        raise UsageError(f"{where} appears twice: keep one `# /// script` block")
+    # Blank lines first, so that TOML's line numbers are the file's.
+    body = [""] * (starts[0] + 1)
+    for line in lines[starts[0] + 1 :]:
+        if re.fullmatch(r"#\s*///", line):
+            break
+        if line and not line.startswith("#"):
+            raise UsageError(f"{where} is not closed before line {len(body) + 1}: end it with `# ///`")
+        body.append(line[1:])
+    else:
+        raise UsageError(f"{where} is not closed: end it with `# ///`")
+    document = parse_toml("\n".join(body), where)
+    for key in document:
+        if key in Settings.__struct_fields__:
+            raise UsageError(f"{where}: {key} belongs under [tool.{TOOL}]")
+        if key not in ("dependencies", "requires-python", "tool"):
+            raise UsageError(f"{where}: {unknown('key', key, ('dependencies', 'requires-python', 'tool'))}")
+    return own_table(document, where), requirements(document.get("dependencies", []), where)

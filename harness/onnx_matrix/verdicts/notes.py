@@ -1,0 +1,52 @@
+"""What is worth knowing of a cell besides its verdict."""
+
+from onnx_matrix.planning.jobs import Job
+from onnx_matrix.verdicts.facts import Exported, Ran, Reference
+from onnx_matrix.verdicts.judge import VALID, checker
+
+_STANDARD_DOMAINS = ("ai.onnx.ml::", "pkg.")
+
+
+def of_export(job: Job, exported: Exported) -> tuple[str, ...]:
+    notes = [*_other_calls(job), *exported.notes]
+    if exported.reference:
+        notes += exported.reference.notes
+        if _ignores_input(exported.reference):
+            notes.append("the reference doesn't depend on the input, so a pass shows little")
+    if (refusal := checker(exported)) not in (VALID, None):
+        notes.append(f"ONNX's checker refuses the file: {refusal}")
+    if exported.graph and exported.custom_operators and not _has_custom_node(exported):
+        names = ", ".join(exported.custom_operators)
+        notes.append(f"the custom node is absent from the graph: {names} became standard operators or nothing")
+    return tuple(dict.fromkeys(notes))
+
+
+def of_run(ran: Ran, runtime: str) -> tuple[str, ...]:
+    return (f"the kernels file has no register_{runtime}()",) if ran.registered is False else ()
+
+
+def _other_calls(job: Job) -> list[str]:
+    case = job.case
+    if len(case.export_lines) > 1:
+        lines = ", ".join(map(str, case.export_lines))
+        return [f"this is export call {job.call} of several (lines {lines}): --export N picks another"]
+    if case.repeats_export:
+        return [f"this is export call {job.call}, and the script may make more: --export N picks another"]
+    return []
+
+
+def _ignores_input(reference: Reference) -> bool:
+    """Whether inputs of one shape differed, and never made the outputs differ."""
+    by_shape: dict[object, list[tuple[str, str]]] = {}
+    for each in reference.sets:
+        by_shape.setdefault(each.shapes, []).append((each.inputs_digest, each.outputs_digest))
+    varied = [sets for sets in by_shape.values() if len({inputs for inputs, _ in sets}) > 1]
+    if varied:
+        return all(len({outputs for _, outputs in sets}) == 1 for sets in varied)
+    return len(by_shape) > 1 and len({each.outputs_digest for each in reference.sets} - {""}) == 1
+
+
+def _has_custom_node(exported: Exported) -> bool:
+    assert exported.graph is not None
+    foreign = any("::" in name and not name.startswith(_STANDARD_DOMAINS) for name in exported.graph.operators)
+    return foreign or "No Op registered" in (checker(exported) or "")

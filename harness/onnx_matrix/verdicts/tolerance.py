@@ -1,0 +1,63 @@
+"""How far a float may be from the reference. docs/verdicts.md gives the reasons."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from msgspec import Struct
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+
+
+class Tolerance(Struct, frozen=True):
+    """A case's own, in place of the defaults."""
+
+    rtol: float | None = None
+    atol: float | None = None
+
+
+class _Precision(NamedTuple):
+    relative: float
+    of_scale: float
+    most_noise: float
+
+
+_PRECISIONS = {
+    "float64": _Precision(1e-6, 1e-7, 1e-8),
+    "float32": _Precision(1e-3, 1e-4, 1e-5),
+    "float16": _Precision(1e-2, 4e-3, 4e-3),
+    "bfloat16": _Precision(4e-2, 2e-2, 2e-2),
+}
+# In eight bits or fewer, one step is a wrong answer.
+_EXACT = _Precision(0, 0, 0)
+_SMALLEST_MASK = 1e3
+_MASK_GAP = 100
+
+
+def allowance(reference: Array, dtype: str, noise: Array | None, own: Tolerance) -> Array:
+    """The largest error that passes, for each element of a float64 `reference` that was of `dtype`."""
+    precision = _PRECISIONS.get(dtype, _EXACT)
+    magnitude = np.where(np.isfinite(reference), np.abs(reference), 0)
+    relative: Array = (precision.relative if own.rtol is None else own.rtol) * magnitude
+    if own.atol is not None:
+        return relative + own.atol
+    moved = np.zeros_like(magnitude) if noise is None else noise.astype(np.float64)
+    distinct = np.unique(magnitude[np.isfinite(reference)])
+    floor = max(precision.of_scale * _scale(distinct), min(precision.most_noise, 10 * moved.max(initial=0)))
+    below = _below_mask(distinct)
+    if below is None:
+        return relative + floor
+    # A mask's magnitude says nothing of the values beside it, which are held to a scale and a noise of their own.
+    small = magnitude <= below[-1]
+    own_floor = max(precision.of_scale * (_scale(below) or 1), 10 * moved[small].max(initial=0))
+    return relative + np.where(small, min(floor, own_floor), floor)
+
+
+def _scale(distinct: Array) -> float:
+    return float(max(min(1, distinct[-1]), distinct[(len(distinct) - 1) // 2])) if len(distinct) else 0.0
+
+
+def _below_mask(distinct: Array) -> Array | None:
+    """The magnitudes under the first wide gap that has only large ones above it."""
+    gaps = np.flatnonzero((distinct[1:] >= _SMALLEST_MASK) & (distinct[1:] / _MASK_GAP >= distinct[:-1]))
+    return distinct[: gaps[0] + 1] if len(gaps) else None
