@@ -77,6 +77,16 @@ def test_cells_that_changed_alike_are_told_together():
     assert "torch 2.16.0 · dynamo · opset 13, 17, 18 · tvm 0.27.0.post1" in text
 
 
+def test_runtimes_that_all_the_changed_exports_share_are_named_once():
+    keys = quick_grid("conv")
+    old, new = (run_of(*(cell_at(key, verdict) for key in keys)) for verdict in ("pass", CRASH))
+    assert [line.strip() for line in render_difference(difference_of(old, new), Format.TABLE).splitlines()[4:7]] == [
+        "torch 2.0.1, 2.16.0 · torchscript · opset 13, 17, 18",
+        "torch 2.16.0 · dynamo · opset 13, 17, 18",
+        "each in onnxruntime 1.32.0, opencv 5.1.0.95, tvm 0.27.0.post1",
+    ]
+
+
 @pytest.mark.parametrize("format", READABLE)
 def test_every_changed_case_is_named_when_there_is_no_room_for_detail(format):
     names = [f"case_{number:03}" for number in range(300)]

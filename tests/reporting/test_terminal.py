@@ -19,6 +19,7 @@ from builders import (
     quick_grid,
     run_of,
 )
+from onnx_matrix.records.cell import Fault
 from onnx_matrix.reporting.terminal import render_table
 
 NAMES = ["a", "same_padding_conv", "scaled_dot_product_attention_with_a_mask", "x" * 120, "模型" * 20, "gelu"]
@@ -106,6 +107,14 @@ def test_it_ends_with_the_causes_grouped_and_worst_first():
     causes = text.partition("Causes, worst first")[2]
     assert causes.count("no kernel for Gelu here") == 1
     assert causes.index("3 of 12 values differ") < causes.index("(2 cells): a, b")
+
+
+def test_many_wrong_results_do_not_hide_the_other_kinds_of_cause():
+    wrong = [cell(f"case{number}", "fail compare values", fault=Fault.EXPORTER) for number in range(20)]
+    text = render_table(run_of(*wrong, cell("last", "fail export exception", message="no symbolic for fft")))
+    assert text.count("fail: values in the exporter (1 export)") == 14
+    assert "no symbolic for fft" in text
+    assert "and 6 more in the report" in text
 
 
 def test_notes_what_was_left_out_and_an_interruption_are_told():

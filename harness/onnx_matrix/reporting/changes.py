@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from onnx_matrix.baseline.compare import fails_gate
 from onnx_matrix.baseline.expected import outcome_text
-from onnx_matrix.baseline.grid import Point
+from onnx_matrix.baseline.grid import Point, runtimes_in_order
 from onnx_matrix.records.cell import Status
 from onnx_matrix.records.changes import Change, ChangeKind, Difference, PackageChange
 from onnx_matrix.records.errors import UsageError
@@ -27,7 +27,7 @@ _STYLES = {ChangeKind.REGRESSION: Style.BAD, ChangeKind.FIX: Style.GOOD}
 _ACCEPT = "If the changes are expected, record them with `onnx-matrix accept RUN --baseline PATH`."
 _REPAIR = "Nothing is known of an `error` cell: repair the set-up and run again."
 _GROUPS = 6
-_PLACES = 3
+_PLACES = 6
 _PACKAGES = 12
 _TEXT = 190
 _DETAILED_CASES = 25
@@ -41,8 +41,13 @@ class _Group(NamedTuple):
     changes: list[Change]
 
     def where(self) -> list[str]:
-        phrases = places(Point.of(change.key) for change in self.changes)
-        return phrases if len(phrases) <= _PLACES else [*phrases[:_PLACES], "… and others"]
+        points = {Point.of(change.key) for change in self.changes}
+        phrases, shared = places(points), []
+        exports = {point._replace(runtime=("", "")) for point in points}
+        runtimes = runtimes_in_order(point.runtime for point in points)
+        if len(phrases) > 1 and len(points) == len(exports) * len(runtimes):
+            phrases, shared = places(exports), ["each in " + ", ".join(map(" ".join, runtimes))]
+        return [*phrases[:_PLACES], *(["… and others"] if len(phrases) > _PLACES else []), *shared]
 
     def message(self) -> str:
         return next((change.message for change in self.changes if change.message), "")

@@ -100,7 +100,7 @@ def _write_causes(page: Page, run: Run) -> None:
     rows = [
         table_row(
             (
-                cause.verdict + (f" in {prose(', '.join(cause.runtimes), in_table=True)}" if cause.runtimes else ""),
+                cause.verdict + (f" in {prose(', '.join(cause.culprits), in_table=True)}" if cause.culprits else ""),
                 cause.extent,
                 code(cause.message, in_table=True),
                 listed([code(case, in_table=True) for case in cause.cases], 3),
@@ -111,4 +111,6 @@ def _write_causes(page: Page, run: Run) -> None:
     ]
     if rows:
         page.add("### Causes, worst first")
-        page.add_some(rows, _CAUSES_SHARE, head=table_head("verdict", "extent", "message", "cases", "where"))
+        page.add_some(
+            rows, page.room() - _LIST_SHARE, head=table_head("verdict", "extent", "message", "cases", "where")
+        )

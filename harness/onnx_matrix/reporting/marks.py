@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from onnx_matrix.baseline.grid import Point, Runtime, blocks, runtimes_in_order
 from onnx_matrix.records.cell import Cell, ExportKey, Stage, Status, Symptom
 from onnx_matrix.records.run import Run
-from onnx_matrix.reporting.causes import Cause, causes
+from onnx_matrix.reporting.causes import Cause, Severity, causes
 from onnx_matrix.reporting.text import counted
 
 INTERRUPTED = "This run was interrupted, so some cells are absent. The same command goes on from here."
@@ -139,7 +139,8 @@ class CauseLine(NamedTuple):
     """What is said of a cause, or of several that differ only in their runtime."""
 
     verdict: str
-    runtimes: list[str]
+    culprits: list[str]
+    """The runtimes; or `the exporter`, for a wrong result that is its fault."""
     extent: str
     cases: list[str]
     message: str
@@ -155,7 +156,7 @@ def cause_lines(run: Run) -> list[CauseLine]:
     return [
         CauseLine(
             verdict=words(first.status, first.stage, first.symptom),
-            runtimes=sorted(cause.runtime for cause in (first, *rest) if cause.runtime),
+            culprits=sorted(filter(None, map(_culprit, (first, *rest)))),
             extent=counted(sum(cause.count for cause in (first, *rest)), "cell" if first.runtime else "export"),
             cases=list(first.cases),
             message=first.message,
@@ -163,6 +164,20 @@ def cause_lines(run: Run) -> list[CauseLine]:
         )
         for first, *rest in alike.values()
     ]
+
+
+def _culprit(cause: Cause) -> str | None:
+    return cause.runtime or ("the exporter" if cause.severity == Severity.WRONG else None)
+
+
+def sample_of(lines: list[CauseLine], limit: int) -> list[CauseLine]:
+    """The first few of each verdict, in their order, so that many wrong results don't hide every failed export."""
+    seen: Counter[str] = Counter()
+    turns = []
+    for index, line in enumerate(lines):
+        seen[line.verdict] += 1
+        turns.append((seen[line.verdict], index))
+    return [lines[index] for index in sorted(index for _, index in sorted(turns)[:limit])]
 
 
 def is_small(run: Run) -> bool:

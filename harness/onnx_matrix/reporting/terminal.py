@@ -3,12 +3,12 @@
 from onnx_matrix.records.changes import Difference
 from onnx_matrix.records.run import Run
 from onnx_matrix.reporting.changes import draw_difference
-from onnx_matrix.reporting.marks import INTERRUPTED, cause_lines, is_small, notes_of, totals
+from onnx_matrix.reporting.marks import INTERRUPTED, cause_lines, is_small, notes_of, sample_of, totals
 from onnx_matrix.reporting.screen import Screen, Style
 from onnx_matrix.reporting.terminal_matrix import draw_matrix
 from onnx_matrix.reporting.text import counted, listed, one_line
 
-_CAUSES = 12
+_CAUSES = 15
 _NOTES = 15
 _LEFT_OUT = 12
 _TEXT = 280
@@ -56,9 +56,9 @@ def _draw_causes(screen: Screen, run: Run) -> None:
     found = cause_lines(run)
     if found:
         _draw_heading(screen, "Causes, worst first")
-    for cause in found[:_CAUSES]:
-        runtime = f" in {', '.join(cause.runtimes)}" if cause.runtimes else ""
-        title = f"{cause.verdict}{runtime} ({cause.extent}): {listed(cause.cases, 3)}"
+    for cause in sample_of(found, _CAUSES):
+        culprits = f" in {', '.join(cause.culprits)}" if cause.culprits else ""
+        title = f"{cause.verdict}{culprits} ({cause.extent}): {listed(cause.cases, 3)}"
         screen.paragraph(title, Style.BOLD, indent=2, hang=2)
         screen.paragraph(one_line(cause.message, _TEXT), indent=4)
         screen.paragraph(cause.rule and f"where: {one_line(cause.rule, _TEXT)}", Style.DIM, indent=4)
