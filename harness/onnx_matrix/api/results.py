@@ -41,9 +41,9 @@ def show(run: RunLike, format: Format | str = Format.TABLE, *, baseline: RunLike
     return formats.render(loaded, chosen, diff(baseline, loaded) if baseline else None, colour=colour)
 
 
-def diff(old: RunLike, new: RunLike) -> Difference:
-    """How the run `new` differs from a baseline or an earlier run."""
-    return compare(read_expected(old), load(new))
+def diff(old: RunLike, new: RunLike, *, everything: bool = False) -> Difference:
+    """How the run `new` differs from a baseline or an earlier run: within what `new` asked for, or in `everything`."""
+    return compare(read_expected(old), load(new), everything=everything)
 
 
 def accept(run: RunLike, baseline: PathLike) -> int:

@@ -1,4 +1,68 @@
-def explain() -> None: ...
-def reduce() -> None: ...
-def fix() -> None: ...
-def bisect() -> None: ...
+"""The commands that look into one cell."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+from onnx_matrix.cli import flags
+from onnx_matrix.cli.console import has_colour, write
+
+Case = Annotated[str, Argument(metavar="CASE", help="A script, an .onnx file or the name of a bundled case.")]
+Out = Annotated[Path | None, Option(metavar="DIR", help="A new folder for what is written.")]
+
+
+@flags.with_shared
+def explain(context: typer.Context, case: Case, out: Out = None) -> None:
+    """Tell one cell's story: stages, cause, fault, source lines, and the nearest cells that pass."""
+    from onnx_matrix.api import diagnosing
+    from onnx_matrix.cli.progress import Shown
+    from onnx_matrix.reporting.diagnoses import render_explanation
+
+    story = diagnosing.explain(case, progress=Shown(), **flags.options(context))
+    write(render_explanation(story, has_colour()))
+    _keep(out, "explanation.txt", render_explanation(story))
+
+
+@flags.with_shared
+def reduce(context: typer.Context, case: Case, out: Out = None) -> None:
+    """Shrink the graph to a few nodes that fail in the same way, and write a folder for a bug report."""
+    from onnx_matrix.api import diagnosing
+    from onnx_matrix.cli.progress import Shown
+    from onnx_matrix.reporting.diagnoses import render_reduction
+
+    write(render_reduction(diagnosing.reduce(case, out=out, progress=Shown(), **flags.options(context)), has_colour()))
+
+
+@flags.with_shared
+def fix(context: typer.Context, case: Case, out: Out = None) -> None:
+    """Search for a change that makes the cell work, and save the working file."""
+    from onnx_matrix.api import diagnosing
+    from onnx_matrix.cli.progress import Shown
+    from onnx_matrix.reporting.diagnoses import render_remedies
+
+    write(render_remedies(diagnosing.fix(case, out=out, progress=Shown(), **flags.options(context)), has_colour()))
+
+
+@flags.with_shared
+def bisect(
+    context: typer.Context,
+    case: Case,
+    over: Annotated[str, Option(metavar="AXIS", help="torch, opset or a runtime's name.")],
+    span: Annotated[str | None, Option("--range", metavar="LOW..HIGH", help="Default: all that are known.")] = None,
+) -> None:
+    """Find the release or the opset at which the verdict changes."""
+    from onnx_matrix.api import diagnosing
+    from onnx_matrix.cli.progress import Shown
+    from onnx_matrix.reporting.diagnoses import render_bisection
+
+    found = diagnosing.bisect(case, over, span, progress=Shown(), **flags.options(context))
+    write(render_bisection(found, has_colour()))
+
+
+def _keep(folder: Path | None, name: str, text: str) -> None:
+    from onnx_matrix.records.files import write_atomically
+
+    if folder:
+        write_atomically(folder / name, text)

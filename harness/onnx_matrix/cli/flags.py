@@ -1,5 +1,7 @@
 """The flags that several commands take."""
 
+import inspect
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, cast
 
@@ -33,6 +35,30 @@ Budget = Annotated[
 NoCache = Annotated[bool, Option("--no-cache", help="Neither read nor write cached exports and runs.")]
 Fresh = Annotated[bool, Option("--fresh", help="Start a new interpreter for each export and each run.")]
 Baseline = Annotated[Path | None, _text("A baseline, or an earlier run, to compare with.", "PATH")]
+
+
+_SHARED: dict[str, Any] = {
+    "grid": Grid, "torch": Torch, "exporter": Exporter, "opset": Opset, "runtime": Runtime, "python": Python,
+    "packages": Packages, "export": Export, "torch_backend": Backend, "disk_budget": Budget, "jobs": Jobs,
+    "timeout": Timeout, "memory": Memory, "no_cache": NoCache, "fresh": Fresh,
+}
+
+
+def with_shared(command: Callable[..., int | None]) -> Callable[..., int | None]:
+    """Give a command the axis and resource flags. It gets their values from `options`."""
+
+    def call(**given: Any) -> int | None:
+        return command(**{name: value for name, value in given.items() if name not in _SHARED})
+
+    own = list(inspect.signature(command).parameters.values())
+    shared = [
+        inspect.Parameter(name, own[0].kind, default=False if kind in (NoCache, Fresh) else None, annotation=kind)
+        for name, kind in _SHARED.items()
+    ]
+    call.__name__, call.__doc__ = command.__name__, command.__doc__
+    call.__signature__ = inspect.Signature([*own, *shared])  # type: ignore[attr-defined]
+    call.__annotations__ = command.__annotations__ | _SHARED
+    return call
 
 
 def options(context: typer.Context) -> "Options":

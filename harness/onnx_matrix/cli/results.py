@@ -58,6 +58,7 @@ def diff(
     old: Annotated[Path, Argument(metavar="OLD", help="A baseline, or a run.")],
     new: Annotated[Path, Argument(metavar="NEW", help="A run.")],
     format: Annotated[str, Option(metavar="NAME", help="table, markdown or jsonl.")] = Format.TABLE,
+    everything: Annotated[bool, Option("--all", help="Miss every cell of OLD that NEW lacks, asked for or not.")] = False,
 ) -> int:
     """Print what changed. Exits 1 if anything did, other than new cells that pass."""
     from onnx_matrix.api import results
@@ -66,7 +67,7 @@ def diff(
     if format not in _DIFF_FORMATS:
         raise unknown("format", format, map(str, _DIFF_FORMATS))
     loaded = results.load(new)
-    difference = results.diff(old, loaded)
+    difference = results.diff(old, loaded, everything=everything)
     write(render_difference(difference, Format(format), colour=has_colour()))
     if errors := [cell for cell in loaded.cells if cell.status == "error"]:
         complain(f"nothing is known of {counted(len(errors), 'cell')}: {errors[0].message}")

@@ -16,30 +16,16 @@ if TYPE_CHECKING:
     from onnx_matrix.planning.plan import Plan
 
 
+@flags.with_shared
 def run(
     context: typer.Context,
     cases: Annotated[
         list[str] | None,
         Argument(metavar="[CASE]... [-- SCRIPT_ARGS]", help="Scripts, .onnx files, folders or names of bundled cases."),
     ] = None,
-    grid: flags.Grid = None,
-    torch: flags.Torch = None,
-    exporter: flags.Exporter = None,
-    opset: flags.Opset = None,
-    runtime: flags.Runtime = None,
-    python: flags.Python = None,
     out: Annotated[Path | None, Option(metavar="DIR", help="Where to save the run. Default: reports/runs/<time>.")] = None,
     tag: Annotated[list[str] | None, Option("--tag", metavar="TAG", help="Only cases with this tag or topic.")] = None,
     keyword: Annotated[list[str] | None, Option("-k", metavar="TEXT", help="Only cases with this in their name.")] = None,
-    packages: flags.Packages = None,
-    export: flags.Export = None,
-    torch_backend: flags.Backend = None,
-    disk_budget: flags.Budget = None,
-    jobs: flags.Jobs = None,
-    timeout: flags.Timeout = None,
-    memory: flags.Memory = None,
-    no_cache: flags.NoCache = False,
-    fresh: flags.Fresh = False,
     dry_run: Annotated[bool, Option("--dry-run", help="Say what would be run and downloaded, and stop.")] = False,
     baseline: flags.Baseline = None,
     require_pass: Annotated[bool, Option("--require-pass", help="Exit 1 unless every cell passes.")] = False,

@@ -53,7 +53,7 @@ def model_of(job: Job, entry: Entry[Exported]) -> Model:
     assert exported.reference is not None
     assert feeds is not None
     return Model(
-        path=job.case.file if job.case.is_model else str(entry.folder / MODEL),
+        path=str(entry.folder / MODEL) if MODEL in entry.files else job.case.file,
         digest=exported.graph.digest,
         inputs=str(entry.folder / arrays.INPUTS),
         inputs_digest=entry.files[arrays.INPUTS],

@@ -115,10 +115,11 @@ class Exports:
         outcome = reply.get(name, reply)
         export = msgspec.convert(outcome, Ending)
         # A file that the exporter's own check refused is still read, for the line of the node that it names.
-        inspection = self._inspect(job, folder) if export.done or (folder / MODEL).exists() else None
+        inspection = self.inspect(job, folder) if export.done or (folder / MODEL).exists() else None
         return Exported(
             eager=Ending(end=End.DONE),
             reference=msgspec.convert(eager[_REFERENCE], Reference),
+            dynamic=first["dynamic"],
             repeatable=reply.get("fingerprint") == first.get("fingerprint"),
             export=export,
             culprit=msgspec.convert(outcome.get("culprit"), Culprit | None),
@@ -131,7 +132,7 @@ class Exports:
             log=reply["log"] + (export.log if outcome is not reply else ""),
         )
 
-    def _inspect(self, job: Job, folder: Path) -> Reply:
+    def inspect(self, job: Job, folder: Path) -> Reply:
         with self._scratch.folder() as out:
             stacks = folder / "stacks.json"
             request = {"action": "inspect", "model": str(folder / MODEL), "stacks": str(stacks), "folder": str(out)}

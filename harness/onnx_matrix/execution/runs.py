@@ -45,8 +45,8 @@ class Runs:
         self._turns: weakref.WeakValueDictionary[str, threading.Lock] = weakref.WeakValueDictionary()
         self._guard = threading.Lock()
 
-    def run(self, model: Model, runtime: Spec, timeout: float, folder: Path) -> Entry[Ran]:
-        """What isn't cached stays under `folder`."""
+    def run(self, model: Model, runtime: Spec, timeout: float, folder: Path, keep: bool = True) -> Entry[Ran]:
+        """What isn't cached stays under `folder`. Nothing is cached unless `keep`."""
         environment = ONNX_VERSION if runtime == EVALUATOR else self._builder.resolve(runtime).record.id
         kernels = model.kernels and (model.kernels, self._cache.digests.of_file(model.kernels))
         # An audit must not take it on trust that two files are equal.
@@ -56,9 +56,9 @@ class Runs:
         with self._guard:
             turn = self._turns.setdefault(key, threading.Lock())
         with turn:
-            return self._cache.get(key, Ran) or self._make(key, model, runtime, timeout, folder)
+            return self._cache.get(key, Ran) or self._make(key if keep else None, model, runtime, timeout, folder)
 
-    def _make(self, key: str, model: Model, runtime: Spec, timeout: float, parent: Path) -> Entry[Ran]:
+    def _make(self, key: str | None, model: Model, runtime: Spec, timeout: float, parent: Path) -> Entry[Ran]:
         if runtime != EVALUATOR:
             self._workers.check(runtime)
         folder = self._scratch.new_folder(parent)
@@ -83,4 +83,4 @@ class Runs:
             registered=reply.get("registered"),
         )
         state = self._cache.digests.since(reads.listed_in(folder / "reads"), started)
-        return self._cache.put(key, ran, folder, state if is_settled(ran.ending) else None)
+        return self._cache.put(key or "", ran, folder, state if key and is_settled(ran.ending) else None)

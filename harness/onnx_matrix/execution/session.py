@@ -1,15 +1,17 @@
 """A session: the workers, the cache and the scratch space that jobs share."""
 
 import functools
+import os
 import queue
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from types import TracebackType
 
 import msgspec
+from msgspec.structs import replace
 
 from onnx_matrix.environments import uv
 from onnx_matrix.environments.builder import Builder
@@ -32,7 +34,8 @@ from onnx_matrix.planning.jobs import Job, Task
 from onnx_matrix.records.errors import OnnxMatrixError, SetupError
 from onnx_matrix.records.files import cannot_write, write_atomically
 from onnx_matrix.records.results import Line
-from onnx_matrix.verdicts.facts import Exported
+from onnx_matrix.verdicts import arrays
+from onnx_matrix.verdicts.facts import Ending, Exported, Graph
 from onnx_matrix.verdicts.verdict import Verdict, broken, unfit
 
 
@@ -136,6 +139,31 @@ class Session:
         self.expect(job)
         self._perform(job, self.scratch.new_folder(), found.append)
         return sorted(found, key=lambda evidence: job.tasks.index(evidence.task))
+
+    def examine_file(self, original: Evidence, folder: Path) -> Evidence:
+        """Judge the model in `folder` as if the original's export had written it."""
+        assert original.exported is not None
+        for name in {arrays.INPUTS, arrays.REFERENCE} & original.exported.files.keys():
+            os.link(original.exported.folder / name, folder / name)
+        reply = self._exports.inspect(original.job, folder)
+        graph = msgspec.convert(reply.get("graph"), Graph | None)
+        facts = replace(original.exported.facts, inspection=msgspec.convert(reply, Ending), graph=graph)
+        return self._cells.of_export(original.job, original.task, self._cache.put("", facts, folder, None), folder)
+
+    @contextmanager
+    def holding(self, job: Job) -> Iterator[None]:
+        """Keep the job's torch worker warm between calls. Use no other release meanwhile: it may wait for the room."""
+        self.expect(job)
+        try:
+            yield
+        finally:
+            if job.torch:
+                self._releases.done(job.torch)
+
+    def let_go(self, release: str) -> None:
+        """Let a runtime's release be evicted."""
+        self.workers.retire(release)
+        self.builder.let_go(release)
 
     def lines_of(self, evidence: Evidence) -> list[Line]:
         return recording.lines_of(evidence, self.builder, self.scrubber)

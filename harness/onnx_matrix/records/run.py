@@ -75,12 +75,17 @@ class Selection(Struct, frozen=True, kw_only=True):
             return False
         if self.exports is not None:
             return key.export in self.exports
-        in_folder = bool(path) and any(folder == "." or path.startswith(folder + "/") for folder in self.folders)
+        in_folder = bool(path) and any(_is_within(path, folder) for folder in self.folders)
         if key.case not in self.cases and not in_folder:
             return False
         if key.torch is None:
             return True
         return key.torch in self.torch and key.exporter in self.exporters and key.opset in self.opsets
+
+
+def _is_within(path: str, folder: str) -> bool:
+    prefix = "" if folder == "." else folder + "/"
+    return path.startswith(prefix) and not path.removeprefix(prefix).startswith(("../", "/"))
 
 
 class Run(Struct, frozen=True, kw_only=True):

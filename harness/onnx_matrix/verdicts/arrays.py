@@ -1,11 +1,13 @@
 """The `.npz` files in which tensors travel. A member is `<set>.<index>`, with `@<dtype>` if it holds raw bits."""
 
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from onnx_matrix.verdicts.tolerance import Array
+from numpy.typing import NDArray
 
+Array = NDArray[Any]
 Arrays = dict[str, Array]
 INPUTS = "inputs.npz"
 REFERENCE = "reference.npz"

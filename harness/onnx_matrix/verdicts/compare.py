@@ -4,7 +4,8 @@ import numpy as np
 from msgspec.structs import replace
 
 from onnx_matrix.records.cell import Deviation, Stage, Status, Symptom
-from onnx_matrix.verdicts.tolerance import Array, Tolerance, allowance
+from onnx_matrix.verdicts.arrays import Array
+from onnx_matrix.verdicts.tolerance import Tolerance, allowance
 from onnx_matrix.verdicts.verdict import PASS, Verdict
 
 

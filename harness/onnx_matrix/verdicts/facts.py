@@ -85,6 +85,8 @@ class Exported(Struct, frozen=True, kw_only=True):
     """How the script, and then the reference, ended."""
     failed_set: str | None = None
     reference: Reference | None = None
+    dynamic: bool = False
+    """Whether the call declares a dynamic axis."""
     repeatable: bool = True
     """False if the reference and the export came from two runs of the script that built different models."""
     export: Ending | None = None

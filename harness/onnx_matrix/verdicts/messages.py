@@ -18,9 +18,9 @@ _NOISE = (
     (r"\[ONNXRuntimeError\] : \d+ : (\w+) : ", ""),
     (r"Load model from \S+ failed: ?", ""),
     (r"/onnxruntime_src/\S+:\d+ .*?\)(?: const)?(?: \[with .*?\])? (?=[A-Za-z])(?!const\b)", ""),
-    (r"OpenCV\([\w.-]+\) \S+:\d+: error: \(-?\d+:(?:Unspecified error)\) ", ""),
-    (r"OpenCV\([\w.-]+\) \S+:\d+: error: \(-?\d+:([^)]*)\) ", r"\1: "),
-    (r"^in function '[^']*' ?>? ", ""),
+    (r"OpenCV\([\w.-]+\) \S*:-?\d+: error: \(-?\d+:Unspecified error\) ", ""),
+    (r"OpenCV\([\w.-]+\) \S*:-?\d+: error: \(-?\d+:([^)]*)\) ", r"\1: "),
+    (r"^in function '[^']*' (: )?", ""),
     (r" at 0x[0-9a-f]+", ""),
     (r"\[\d\d:\d\d:\d\d\] \S+:\d+: ", ""),
 )
@@ -53,7 +53,7 @@ def logged_errors(log: str) -> list[str]:
 
 def _of_opencv(text: str) -> str:
     """OpenCV wraps the cause, which comes last."""
-    return re.sub(r"^>", "", text[max(text.rfind("OpenCV("), 0) :], flags=re.MULTILINE)
+    return re.sub(r"^(> ?)+", "", text[max(text.rfind("OpenCV("), 0) :], flags=re.MULTILINE)
 
 
 def _one_line(text: str) -> str:

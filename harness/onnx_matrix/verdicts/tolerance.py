@@ -1,12 +1,11 @@
 """How far a float may be from the reference. docs/verdicts.md gives the reasons."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from msgspec import Struct
-from numpy.typing import NDArray
 
-Array = NDArray[Any]
+from onnx_matrix.verdicts.arrays import Array
 
 
 class Tolerance(Struct, frozen=True):

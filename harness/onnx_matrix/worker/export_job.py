@@ -95,6 +95,7 @@ def _at_the_call(job: dict[str, Any], call: Any, frame: types.FrameType | None) 
     visible = _visible_names(frame, job)
     others = _other_inputs(call, visible, job)
     notes = [*map(str, visible.get("NOTES", ())), *call.set_mode()]
+    report(dynamic=bool(call.options.get("dynamic_axes") or call.options.get("dynamic_shapes")))
     report(stage=None, notes=notes, custom_operators=_module("custom_operators").defined(call.options))
     forkable = not job["fresh"] and _can_fork()
 

@@ -11,7 +11,7 @@ from typing import Any
 
 import onnx
 
-from . import graph_reference
+from . import graph_reference, node_tests
 from .confinement import report, stage, unconfined
 
 _STACK = "pkg.torch.onnx.stack_trace"
@@ -53,6 +53,10 @@ def inspect_with_reference(job: dict[str, Any]) -> None:
     report(inspection=inspection, graph=inspection.get("graph"))
     if "graph" in inspection:
         graph_reference.write(job["model"], job["data_sets"], job["folder"])
+
+
+def write_node_tests(job: dict[str, Any]) -> None:
+    node_tests.write(job["folder"], job["keywords"])
 
 
 def _nodes(model: onnx.ModelProto) -> Iterator[onnx.NodeProto]:

@@ -1,0 +1,36 @@
+"""Nodes and operators with their lines of source."""
+
+import glob
+import os
+import tokenize
+from contextlib import suppress
+
+from msgspec import Struct
+
+from onnx_matrix.environments.store import Store
+from onnx_matrix.planning.jobs import Job
+from onnx_matrix.records.cell import Blame
+
+
+class Located(Struct, frozen=True, kw_only=True):
+    """An operator, and the line that made it if that is known."""
+
+    op: str
+    node: str | None = None
+    blame: Blame | None = None
+    text: str = ""
+
+
+def text_of(blame: Blame | None, job: Job, store: Store) -> str:
+    if blame is None or job.torch is None:
+        return ""
+    beside = os.path.relpath(blame.file, os.path.dirname(job.case.info.path) or ".")
+    paths = [os.path.join(os.path.dirname(job.case.file), beside)]
+    if not blame.file.startswith((".", "/")):
+        environments = store.folder(job.torch.release) / "*"
+        root = os.path.dirname(os.path.dirname(job.torch.python)) if job.torch.python else str(environments)
+        paths += glob.glob(f"{root}/lib/*/site-packages/{glob.escape(blame.file)}")
+    for path in paths:
+        with suppress(OSError, SyntaxError, ValueError, IndexError), tokenize.open(path) as file:
+            return file.readlines()[blame.line - 1].strip()
+    return ""

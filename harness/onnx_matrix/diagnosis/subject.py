@@ -1,0 +1,121 @@
+"""The one cell that a command is about."""
+
+from collections.abc import Callable, Iterator
+
+from msgspec import Struct
+from msgspec.structs import replace
+from packaging.version import Version
+
+from onnx_matrix.environments.catalogue import TORCH, known_opsets
+from onnx_matrix.environments.spec import Spec
+from onnx_matrix.execution.cells import Evidence, Judged
+from onnx_matrix.execution.session import Session
+from onnx_matrix.planning import grids
+from onnx_matrix.planning.jobs import Job, Task
+from onnx_matrix.planning.plan import job_for, make_plan
+from onnx_matrix.planning.request import Request
+from onnx_matrix.records.cell import Cell, Exporter, Stage, Status, Symptom
+from onnx_matrix.records.errors import SetupError, UsageError
+
+USUAL_OPSET = 18
+
+
+class Subject(Struct, frozen=True):
+    evidence: Evidence
+    judged: Judged
+    cell: Cell
+    among: int = 1
+    """How many cells the flags left open."""
+
+    @property
+    def job(self) -> Job:
+        """For this cell alone."""
+        return replace(self.evidence.job, tasks=(self.evidence.task,), runtimes=(self.judged.runtime,))
+
+
+def jobs_of(session: Session, request: Request) -> list[Job]:
+    """The request's jobs, newest torch first."""
+    jobs = make_plan(request, session.builder.store, session.opsets_of).jobs
+    if len(names := {job.case.name for job in jobs}) > 1:
+        raise UsageError(f"{request.cases[0]} holds {len(names)} cases: name one of them")
+    return list(reversed(jobs))
+
+
+def in_order(tasks: tuple[Task, ...]) -> list[Task]:
+    """The usual opset first: dynamo writes no older one of its own."""
+    return sorted(tasks, key=lambda task: (abs((task.opset or 0) - USUAL_OPSET), task.exporter == Exporter.DYNAMO))
+
+
+def examine(session: Session, job: Job) -> Iterator[Subject]:
+    for evidence in session.examine(job):
+        yield from subjects_of(session, evidence)
+
+
+def subjects_of(session: Session, evidence: Evidence) -> list[Subject]:
+    cells = [line.cell for line in session.lines_of(evidence) if line.cell]
+    return [Subject(evidence, judged, cell) for judged, cell in zip(evidence.cells, cells, strict=True)]
+
+
+def choose(session: Session, request: Request, suits: Callable[[Cell], bool] = lambda cell: True) -> Subject:
+    """The first failure that suits, from the newest torch and the usual opset on; else the worst cell of all."""
+    jobs, seen = jobs_of(session, request), []
+    among = sum(job.cells for job in jobs)
+    for job in jobs:
+        with session.holding(job):
+            for task in in_order(job.tasks):
+                found = sorted(examine(session, replace(job, tasks=(task,))), key=lambda each: _gravity(each.cell))
+                seen += found
+                worst = found[0].cell
+                if worst.status == Status.FAIL and worst.symptom != Symptom.WRONG_OPSET and suits(worst):
+                    return replace(found[0], among=among)
+    subject = min(seen, key=lambda each: _gravity(each.cell))
+    if subject.cell.status == Status.ERROR:
+        raise SetupError(subject.cell.message)
+    return replace(subject, among=among)
+
+
+def _gravity(cell: Cell) -> tuple[int, bool, bool]:
+    order = (Status.FAIL, Status.ERROR, Status.PARTIAL, Status.PASS, Status.SKIP)
+    return order.index(cell.status), cell.stage != Stage.COMPARE, cell.symptom != Symptom.CRASH
+
+
+def other_tasks(session: Session, job: Job) -> list[Task]:
+    """Each exporter and opset of the full grid that the job's release has, nearest to the job's own first."""
+    if job.torch is None:
+        return []
+    own, full = job.tasks[0], grids.named("full")
+    wanted = {*full.opsets, own.opset}
+    tasks = [Task(name, opset) for name, opsets in session.opsets_of(job.torch).items() for opset in opsets if opset in wanted]
+    return sorted(
+        (task for task in tasks if task != own),
+        key=lambda task: (task.exporter != own.exporter, abs((task.opset or 0) - (own.opset or 0)), -(task.opset or 0)),
+    )
+
+
+def other_releases(session: Session, request: Request, job: Job) -> list[Job]:
+    """The job in other torch releases: the installed ones, nearest first, then the grid's, which cost a download."""
+    if job.torch is None or job.torch.python:
+        return []
+    grid, own = grids.named(request.grid), job.torch
+    prefix, suffix = f"{TORCH}-", f"-{own.backend}" if own.backend else ""
+    names = [release.name for release in session.builder.store.releases() if release.environments]
+    installed = [name.removeprefix(prefix).removesuffix(suffix) for name in names if name.startswith(prefix) and name.endswith(suffix)]
+    line = sorted({own.version, *(version for version in installed if "-" not in version)}, key=Version)
+    nearest = sorted(line, key=lambda version: (abs(line.index(version) - line.index(own.version)), -line.index(version)))
+    exact = [version for version in reversed(grid.torch) if version[0].isdigit() and version.count(".") == 2]
+    return [
+        job_for(request, job.case, Spec(library=TORCH, version=version, date=grid.date, backend=own.backend), job.tasks, job.runtimes)
+        for version in dict.fromkeys([*nearest, *exact])
+        if version != own.version
+    ]
+
+
+def nearest_task(job: Job) -> Task | None:
+    """The job's task, or the same exporter at the nearest opset that its release has."""
+    assert job.torch is not None
+    exporter, opset = job.tasks[0]
+    available = known_opsets(job.torch.version)
+    if available is None or exporter is None:
+        return job.tasks[0]
+    opsets = available.get(exporter, ())
+    return Task(exporter, min(opsets, key=lambda each: abs(each - (opset or 0)))) if opsets else None

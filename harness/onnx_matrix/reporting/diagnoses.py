@@ -1,0 +1,146 @@
+"""What explain, reduce, fix and bisect print."""
+
+from collections.abc import Iterator, Sequence
+
+from onnx_matrix.diagnosis.bisect import Bisection, Boundary
+from onnx_matrix.diagnosis.bug_report import SCRIPT, Reduction
+from onnx_matrix.diagnosis.explain import Explanation
+from onnx_matrix.diagnosis.fix import Remedies
+from onnx_matrix.diagnosis.source import Located
+from onnx_matrix.records.cell import Cell, Fault, Stage, Status
+from onnx_matrix.reporting.screen import Screen, Style
+from onnx_matrix.reporting.text import counted, one_line
+
+_FAULTS = {
+    Fault.EXPORTER: "the exporter's fault",
+    Fault.RUNTIME: "the runtime's fault: the same file works elsewhere",
+    None: "the evidence doesn't say whose",
+}
+_PAST = {Stage.EAGER: "runs in eager torch", Stage.EXPORT: "exports", Stage.LOAD: "loads", Stage.RUN: "runs"}
+
+
+def render_explanation(story: Explanation, colour: bool = False) -> str:
+    screen, cell = _opening(story.cell, story.among, colour), story.cell
+    _section(screen, "Stages", list(_stages(story)))
+    if cell.status == Status.FAIL:
+        _section(screen, "Fault", [_FAULTS[cell.fault]])
+    if story.located or story.how_located:
+        _section(screen, "Source", [story.how_located])
+        _located(screen, story.located)
+    _section(screen, "Notes", cell.notes)
+    if cell.status != Status.PASS:
+        none = [f"none of the {counted(story.neighbours, 'neighbour')} tried"]
+        _section(screen, "Nearest cells that pass", [_axes(other) for other in story.passing] or none)
+    return screen.text()
+
+
+def _stages(story: Explanation) -> Iterator[str]:
+    cell, export = story.cell, story.export
+    for stage in Stage:
+        if stage == cell.stage:
+            yield f"{stage}: {cell.status}" + (f" ({cell.symptom})" if cell.symptom else "")
+            return
+        if stage == Stage.EXPORT and cell.torch:
+            checked = {"valid": "accepts it", None: "gave no answer"}.get(export.checker, "refuses it")
+            yield f"export: ok, opset {export.opset_written}, and ONNX's checker {checked}"
+        elif cell.torch or stage not in (Stage.EAGER, Stage.EXPORT):
+            yield f"{stage}: ok"
+
+
+def render_reduction(reduction: Reduction, colour: bool = False) -> str:
+    screen = _opening(reduction.cell, reduction.among, colour)
+    title = f"Reduced from {reduction.before} to {counted(len(reduction.nodes), 'node')} in {counted(reduction.runs, 'run')}"
+    _section(screen, title, [reduction.message])
+    _located(screen, reduction.nodes)
+    screen.gap()
+    checked = "fails by itself" if reduction.script_fails else "does NOT fail by itself, so check it before you report it"
+    screen.paragraph(f"{SCRIPT} {checked}.")
+    return screen.text() + f"Saved: {one_line(str(reduction.folder))}\n"
+
+
+def render_remedies(remedies: Remedies, colour: bool = False) -> str:
+    screen = _opening(remedies.cell, remedies.among, colour)
+    if remedies.cell.status == Status.PASS:
+        return screen.text() + "There is nothing to fix.\n"
+    screen.gap()
+    screen.paragraph("What works, smallest change first" if remedies.working else "Nothing that was tried works.", Style.BOLD)
+    for number, attempt in enumerate(remedies.working, 1):
+        screen.paragraph(f"{number}. {'; and '.join(attempt.changes)}", Style.GOOD, indent=2, hang=3)
+        if attempt.costs:
+            screen.paragraph(f"cost: {'; '.join(attempt.costs)}", indent=5)
+        if attempt.cell.status != Status.PASS:
+            screen.paragraph(f"caveat: {attempt.cell.message}", indent=5)
+    tried = [f"{' + '.join(change.partition(':')[0].partition(' (')[0] for change in a.changes)}: {_outcome(a.cell)}" for a in remedies.failed]
+    _section(screen, "Tried without success", tried)
+    return screen.text() + (f"\nSaved, with remedy 1: {one_line(str(remedies.saved))}\n" if remedies.saved else "")
+
+
+def render_bisection(bisection: Bisection, colour: bool = False) -> str:
+    screen, over, points = Screen(colour), bisection.over, list(bisection.tried)
+    cell = bisection.tried[points[0]]
+    screen.paragraph(f"{cell.case} over {over}, with {_axes(cell, without=over)}", Style.BOLD)
+    screen.gap()
+    for boundary in bisection.boundaries:
+        _boundary(screen, over, boundary)
+    if not bisection.boundaries:
+        screen.paragraph(f"Both ends agree: {_outcome(cell)} at {over} {points[0]} and {points[-1]}.", Style.BOLD)
+        screen.paragraph("What lies between was not tried, and may differ: try a narrower --range.")
+    _section(screen, "Tried", [f"{point}: {_outcome(each)}" for point, each in bisection.tried.items()])
+    _section(screen, "Stepped over", [f"{point}: {one_line(why, 180)}" for point, why in bisection.stepped_over.items()])
+    return screen.text()
+
+
+def _boundary(screen: Screen, over: str, boundary: Boundary) -> None:
+    before, after, order = boundary.before, boundary.after, [*Stage, None]
+    further = order.index(after.stage) > order.index(before.stage)
+    verb = _PAST.get(before.stage) if before.stage and further and after.status != Status.PASS else None
+    what = f"It {verb}" if verb else "It passes" if after.status == Status.PASS else "The verdict changes"
+    if boundary.between:
+        where = f"somewhere after {over} {boundary.last}, up to {boundary.first}. That is only a range: {', '.join(boundary.between)} can't be tried"
+    else:
+        where = f"from {over} {boundary.first}" + (f", and then stops at {after.stage}" if verb and after.status == Status.FAIL else "")
+    screen.paragraph(f"{what} {where}.", Style.BOLD)
+    for point, cell in ((boundary.last, before), (boundary.first, after)):
+        screen.paragraph(f"{point}: {_outcome(cell)}" + (f": {cell.message}" if cell.message else ""), indent=2, hang=2)
+
+
+def _opening(cell: Cell, among: int, colour: bool) -> Screen:
+    screen = Screen(colour)
+    screen.paragraph(f"{cell.case}: {_axes(cell)}", Style.BOLD)
+    if among > 1 and cell.status != Status.PASS:
+        screen.paragraph(f"(one of the {among} cells that the flags leave open)", Style.DIM)
+    elif among > 1:
+        screen.paragraph(f"(none of the {among} cells that the flags leave open fails)", Style.DIM)
+    style = Style.GOOD if cell.status == Status.PASS else Style.BAD
+    screen.paragraph(_outcome(cell) + (f": {cell.message}" if cell.message else ""), style, hang=2)
+    return screen
+
+
+def _section(screen: Screen, title: str, lines: Sequence[str]) -> None:
+    if lines:
+        screen.gap()
+        screen.paragraph(title, Style.BOLD)
+    for line in lines:
+        screen.paragraph(line, indent=2, hang=2)
+
+
+def _located(screen: Screen, located: Sequence[Located]) -> None:
+    for each in located:
+        where = f"{each.blame.file}:{each.blame.line}" if each.blame else "no source line"
+        screen.paragraph(f"{each.op}{f' ({each.node})' if each.node else ''} at {where}", indent=2, hang=2)
+        if each.text:
+            screen.paragraph(each.text, Style.CAUTION, indent=6)
+
+
+def _axes(cell: Cell, without: str = "") -> str:
+    parts = {
+        "torch": cell.torch and f"torch {cell.torch}",
+        "exporter": cell.exporter,
+        "opset": cell.opset and f"opset {cell.opset}",
+        cell.runtime: f"{cell.runtime} {cell.runtime_version}",
+    }
+    return ", ".join(text for axis, text in parts.items() if text and axis != without)
+
+
+def _outcome(cell: Cell) -> str:
+    return f"{cell.status}" + (f" at {cell.stage}" if cell.stage else "") + (f" ({cell.symptom})" if cell.symptom else "")
