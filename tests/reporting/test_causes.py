@@ -125,6 +125,11 @@ def test_silent_wrong_results_and_crashes_come_before_refusals() -> None:
         ),
         ("Node (/conv/Conv) has no kernel", "Node (node_conv2d_1) has no kernel"),
         ("running Reshape node. Name:'/Reshape_1' failed", "running Reshape node. Name:'view' failed"),
+        (
+            'In Node, ("/MyReLU", MyReLU, "", -1) : ("x": tensor(float),) -> ("1",) , Error No Op for MyReLU',
+            'In Node, ("", MyReLU, "", -1) : ("0": tensor(float),) -> ("y",) , Error No Op for MyReLU',
+        ),
+        ("input parameter (mask) of operator (CumSum)", "input parameter (0) of operator (CumSum)"),
         ("cannot reshape (2, 3, 4) to (5,)", "cannot reshape (7, 9) to (1, 1)"),
         ("cannot open /one/model.onnx.data", "cannot open /another/weights.data"),
         ("shapes differ (input set: negated)", "shapes differ"),

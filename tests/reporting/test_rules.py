@@ -51,6 +51,13 @@ def test_advice_names_the_releases_that_have_an_opset() -> None:
     assert rule(lambda e, t, o, r: o == 18, RAGGED, explicit=True) == "torch ≥ 2.9.1, opset 18"
 
 
+def test_exporters_that_were_run_at_different_opsets() -> None:
+    places = [at for at in FULL if (at[0] == DYNAMO) == (at[2] == 20)]
+    assert rule(lambda e, t, o, r: r == TVM, places) == "tvm"
+    advice = rule(lambda e, t, o, r: r == TVM, places, explicit=True)
+    assert advice == "tvm, TorchScript, opset 9 to 18; tvm, dynamo, opset 20"
+
+
 def test_what_does_not_fit_is_counted() -> None:
     diagonal = set(zip(TORCH, OPSETS, strict=True))
     text = rule(lambda e, t, o, r: (t, o) in diagonal, clauses=2)

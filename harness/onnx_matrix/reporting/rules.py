@@ -5,7 +5,7 @@ value that it names is one that was run. Sets of places are bit masks, which kee
 """
 
 from collections.abc import Iterable, Sequence
-from itertools import groupby, permutations
+from itertools import groupby, permutations, product
 from typing import Any, NamedTuple
 
 from onnx_matrix.records.cell import Cell, CellKey, Exporter, version_order
@@ -111,7 +111,8 @@ class Space:
         boxes: list[int] = []
         while left and len(boxes) < limit + 2:
             seeds = {1 << (left.bit_length() - 1), left & -left}
-            grown = [_grow(axes, seed, outside, order) for seed in sorted(seeds, reverse=True) for order in orders]
+            starts = product(sorted(seeds, reverse=True), orders)
+            grown = [_grow(axes, seed, outside, order, leap=not explicit) for seed, order in starts]
             boxes.append(max(grown, key=lambda box: ((box & left).bit_count(), box.bit_count())))
             left &= ~boxes[-1]
         for box in boxes[:]:
@@ -139,8 +140,12 @@ def _across(sides: list[int], axis: int) -> int:
     return sides[axis - 1] & sides[axis - 2] & sides[axis - 3]
 
 
-def _grow(axes: _Axes, seed: int, outside: int, order: Sequence[int]) -> int:
-    """The places of a box around `seed`, widened along each axis in turn as far as it stays clear of `outside`."""
+def _grow(axes: _Axes, seed: int, outside: int, order: Sequence[int], leap: bool) -> int:
+    """The places of a box around `seed`, widened along each axis in turn as far as it stays clear of `outside`.
+
+    With `leap` it also joins exporters that were run at different opsets. Advice doesn't, as it would seem to offer
+    each exporter at the other's opsets.
+    """
     sides = [next(places for _, places in values if places & seed) for values in axes]
     # Twice, since a value may have no cell to add until another axis has grown.
     for axis in (*order, *order):
@@ -149,6 +154,10 @@ def _grow(axes: _Axes, seed: int, outside: int, order: Sequence[int]) -> int:
         for _, places in axes[axis]:
             if places & across and not places & barred:
                 sides[axis] |= places
+    if leap:
+        both = sides[_TORCH] & sides[_RUNTIME]
+        if not both & outside:
+            return both
     return sides[0] & _across(sides, 0)
 
 
@@ -181,11 +190,13 @@ def _ranges(values: list[_Value], box: int, barred: int, open_ended: bool) -> tu
         if not clear or not used:
             continue
         low, high = values.index(used[0]), values.index(used[-1])
+        named = values[low : high + 1]
         if open_ended and len(used) > 1 and (low == 0 or high == len(values) - 1):
             texts.append(f"≤ {used[-1].value}" if low == 0 else f"≥ {used[0].value}")
         elif len(used) > 2:
             texts.append(f"{used[0].value} to {used[-1].value}")
         else:
             texts.extend(str(value.value) for value in used)
-        side |= _union(values[low : high + 1])
+            named = used
+        side |= _union(named)
     return " or ".join(texts), side
