@@ -16,6 +16,7 @@ from reporting.report_builders import (
     ORT,
     PASS,
     SCRIPT,
+    TORCHSCRIPT,
     cells_of,
     failure,
     run_of,
@@ -90,6 +91,12 @@ def test_axes_that_do_not_vary_are_hidden(viewer: Viewer) -> None:
     assert [select.get_attribute("name") for select in page.locator("select").all()] == ["runtime"]
 
 
+def test_an_exporter_with_one_opset_still_names_it(viewer: Viewer) -> None:
+    grid = [*ONE_EXPORT, ("2.16.0", TORCHSCRIPT, 17)]
+    page = viewer.open(render([run_of(cells_of("a", lambda key: PASS, grid, [ORT]))]), "case=a")
+    expect(page.locator(".grid thead th")).to_have_text(["17", "18"])
+
+
 def test_a_cell_tells_its_story(viewer: Viewer) -> None:
     page = viewer.open(sample_report(), "case=spectrum")
     page.get_by_role("link", name="torch 2.16.0, dynamo, opset 18, opencv").click()
@@ -136,6 +143,13 @@ def test_a_cell_offers_the_commands_that_apply(viewer: Viewer) -> None:
     assert [command.split()[1] for command in commands(page)] == ["run", "explain", "fix", "bisect"]
     viewer.go("cell=vendor_file~~~17~opencv~4.14.0.94")
     assert commands(page) == [f"onnx-matrix run vendor_file.py {runtime}"]
+
+
+def test_torch_in_a_users_own_environment_is_not_offered_for_bisecting(viewer: Viewer) -> None:
+    case = CaseInfo(name="a", path="a.py", arguments=("--python", ".venv/bin/python"))
+    run = run_of(cells_of("a", lambda key: failure(Stage.EXPORT, "no"), ONE_EXPORT), cases={"a": case})
+    page = viewer.open(render([run]), "cell=a~2.16.0~dynamo~18~tvm~0.27.0")
+    assert [command.split()[1] for command in commands(page)] == ["run", "explain", "fix"]
 
 
 def test_a_copied_command_gives_a_shell_the_same_words(viewer: Viewer) -> None:
@@ -196,8 +210,8 @@ def test_a_filter_that_hides_the_failures_does_not_say_that_all_passes(viewer: V
 
 
 def test_a_long_list_grows_on_request(viewer: Viewer) -> None:
-    cases = [cells_of(f"case_{number:03}", lambda key: PASS, ONE_EXPORT, [ORT]) for number in range(610)]
+    cases = [cells_of(f"case_{number:03}", lambda key: PASS, ONE_EXPORT, [ORT]) for number in range(160)]
     page = viewer.open(render([run_of(*cases)]))
     page.locator("button.more", has_text="10 left").click()
-    expect(page.locator(".overview tbody tr")).to_have_count(610)
-    expect(page.locator(":focus")).to_have_text("case_600")
+    expect(page.locator(".overview tbody tr")).to_have_count(160)
+    expect(page.locator(":focus")).to_have_text("case_150")

@@ -33,7 +33,8 @@ function valuesOf(axis, some) {
   return [...(used.has(null) ? [null] : []), ...axes[axis].filter((value) => used.has(value))];
 }
 
-function grid(some, { torches, opsets, caption }) {
+function grid(some, { torches, byOpset, caption }) {
+  const opsets = valuesOf("opset", some);
   const at = new Map(some.map((cell) => [`${cell.export.torch} ${cell.export.opset}`, cell]));
   const picked = address().get("cause");
   const square = (torch, opset) => {
@@ -44,7 +45,7 @@ function grid(some, { torches, opsets, caption }) {
     anchor.classList.toggle("picked", String(cell.cause?.index) === picked);
     return h("td", anchor);
   };
-  const [byTorch, byOpset] = [torches.length > 1, opsets.length > 1];
+  const byTorch = torches.length > 1;
   const rows = torches.slice(0, torches.findLastIndex((torch) => some.some((cell) => cell.export.torch === torch)) + 1);
   const table = h(
     "table.grid",
@@ -78,9 +79,10 @@ function runtimeCard(subject, runtime, shown) {
   if (!here.length) return null;
   // Every grid starts from the same row, so that one torch release reads straight across.
   const torches = valuesOf("torch", shown).reverse();
+  const byOpset = valuesOf("opset", shown).length > 1;
   const exporters = valuesOf("exporter", shown);
   const grids = [...grouped(exporters.flatMap((name) => here.filter((cell) => cell.export.exporter === name)), (cell) => cell.export.exporter)]
-    .map(([exporter, some]) => grid(some, { torches, opsets: valuesOf("opset", some), caption: exporters.length > 1 && exporterName(exporter) }));
+    .map(([exporter, some]) => grid(some, { torches, byOpset, caption: exporters.length > 1 && exporterName(exporter) }));
   return h(
     "section.card.runtime-card",
     h("div.card-head", h("h2", runtimeName(runtime)), passes(subject, runtime)),

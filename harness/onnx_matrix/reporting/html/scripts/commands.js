@@ -26,7 +26,9 @@ function offered(cell) {
   offers.push(["Explain", command("explain", cell)]);
   if (reachedRuntime(cell)) offers.push(["Reduce", command("reduce", cell)]);
   offers.push(["Find a fix", command("fix", cell)]);
-  if (cell.export.torch) offers.push(["Bisect torch", command("bisect", cell, "torch")]);
+  // A user's own environment has one torch release, so there is nothing to bisect.
+  const ownTorch = cell.export.case.arguments.includes("--python");
+  if (cell.export.torch && !ownTorch) offers.push(["Bisect torch", command("bisect", cell, "torch")]);
   if (reachedRuntime(cell)) offers.push([`Bisect ${name}`, command("bisect", cell, name)]);
   return offers;
 }

@@ -1,7 +1,7 @@
 // How a verdict looks. Each has a sign and words as well as a colour.
 import { link } from "./address.js";
 import { cellId, placeOf, placeText } from "./data.js";
-import { h, number, unseen } from "./dom.js";
+import { h, joined, number, unseen } from "./dom.js";
 
 export const MARKS = {
   pass: { sign: "✓", label: "pass" },
@@ -80,7 +80,13 @@ export function legend(counts) {
   return h("ul.legend", { "aria-label": "Marks" }, items);
 }
 
-/** A rule, with each clause on a line of its own. */
-export const ruleText = (rule) => h("span.rule", rule.split("; ").map((clause) => h("span", clause, unseen("; "))));
+/** A rule, with each clause on a line of its own. A clause that is too long breaks between its conditions. */
+export function ruleText(rule) {
+  const line = (clause, i) => {
+    const conditions = clause.split(/(?<=,) /).map((condition) => h("span.condition", condition));
+    return h("span", i > 0 && !clause.startsWith("and ") && h("i", "or "), joined(conditions, " "), unseen("; "));
+  };
+  return h("span.rule", rule.split("; ").map(line));
+}
 
 export const runtimeName = (runtime) => [runtime.name, " ", h("small", runtime.version)];

@@ -50,8 +50,8 @@ export const operatorsHeadline = () =>
     h("h1", "ONNX operators, from what ran"),
     h(
       "p.quiet",
-      "Counts are cases. Blamed: a failure names the operator. Unproven: its graphs all failed, perhaps because of another. ",
-      "≠: a graph that has it was silently wrong, perhaps because of another.",
+      "Counts are cases. Blamed: a failure names the operator. Unproven: its graphs all failed. ≠: one was silently wrong. ",
+      "The last two may be another operator’s doing.",
     ),
   );
 

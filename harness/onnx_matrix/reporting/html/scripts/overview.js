@@ -97,7 +97,7 @@ export function overview(chosen) {
     ),
   );
   let body, group;
-  const more = paged(rows, 600, (row) => {
+  const more = paged(rows, 150, (row) => {
     if (row.group !== group) {
       group = row.group;
       const heading = h("th", { scope: "rowgroup", colspan: chosen.runtimes.length + 2 }, group || "No topic", " ", h("small", counted(sizes.get(group).length, "case")));
