@@ -18,9 +18,45 @@ if TYPE_CHECKING:
     from onnx_matrix.records.errors import OnnxMatrixError, SetupError, UsageError
     from onnx_matrix.records.run import Run
 
-__all__ = ['Cell', 'Difference', 'OnnxMatrixError', 'Options', 'Progress', 'Result', 'Run', 'SetupError', 'Stage', 'Status', 'Symptom', 'UsageError', 'accept', 'bisect', 'diff', 'explain', 'fix', 'load', 'merge', 'reduce', 'report', 'run', 'show', 'sweep']
+__all__ = [
+    "Cell",
+    "Difference",
+    "OnnxMatrixError",
+    "Options",
+    "Progress",
+    "Result",
+    "Run",
+    "SetupError",
+    "Stage",
+    "Status",
+    "Symptom",
+    "UsageError",
+    "accept",
+    "bisect",
+    "diff",
+    "explain",
+    "fix",
+    "load",
+    "merge",
+    "reduce",
+    "report",
+    "run",
+    "show",
+    "sweep",
+]
 
-_MODULES = {'api.diagnosing': ('bisect', 'explain', 'fix', 'reduce'), 'api.generating': ('sweep',), 'api.options': ('Options',), 'api.progress': ('Progress',), 'api.results': ('accept', 'diff', 'load', 'merge', 'report', 'show'), 'api.running': ('Result', 'run'), 'records.cell': ('Cell', 'Stage', 'Status', 'Symptom'), 'records.changes': ('Difference',), 'records.errors': ('OnnxMatrixError', 'SetupError', 'UsageError'), 'records.run': ('Run',)}
+_MODULES = {
+    "api.diagnosing": ("bisect", "explain", "fix", "reduce"),
+    "api.generating": ("sweep",),
+    "api.options": ("Options",),
+    "api.progress": ("Progress",),
+    "api.results": ("accept", "diff", "load", "merge", "report", "show"),
+    "api.running": ("Result", "run"),
+    "records.cell": ("Cell", "Stage", "Status", "Symptom"),
+    "records.changes": ("Difference",),
+    "records.errors": ("OnnxMatrixError", "SetupError", "UsageError"),
+    "records.run": ("Run",),
+}
 
 
 def __getattr__(name: str) -> Any:

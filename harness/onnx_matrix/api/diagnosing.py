@@ -32,7 +32,9 @@ def explain(case: PathLike, *, progress: Progress | None = None, **options: Unpa
         return explaining.explain(session, request)
 
 
-def reduce(case: PathLike, *, out: PathLike | None = None, progress: Progress | None = None, **options: Unpack[Options]) -> Reduction:
+def reduce(
+    case: PathLike, *, out: PathLike | None = None, progress: Progress | None = None, **options: Unpack[Options]
+) -> Reduction:
     """Shrink the graph to a few nodes that fail in the same way, and write a folder for a bug report."""
     _check_destination(out)
     with _session(case, options, progress) as (session, request):
@@ -43,7 +45,9 @@ def reduce(case: PathLike, *, out: PathLike | None = None, progress: Progress | 
             return bug_report.write(session, chosen, reduced, folder)
 
 
-def fix(case: PathLike, *, out: PathLike | None = None, progress: Progress | None = None, **options: Unpack[Options]) -> Remedies:
+def fix(
+    case: PathLike, *, out: PathLike | None = None, progress: Progress | None = None, **options: Unpack[Options]
+) -> Remedies:
     """Search for changes that make the cell work, and save the best one's file."""
     _check_destination(out)
     with _session(case, options, progress) as (session, request):

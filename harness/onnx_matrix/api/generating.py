@@ -53,7 +53,7 @@ def node_tests(out: PathLike, keywords: Sequence[str] = ()) -> tuple[int, int]:
     except OSError as error:
         raise cannot_write(folder, error) from error
     resources = read((), {})[1]
-    with Session(Store(), resources, Progress().say) as session:
+    with Session(Store(budget=resources.disk_budget), resources, Progress().say) as session:
         request = {"action": "write_node_tests", "folder": str(folder), "keywords": list(keywords)}
         reply = session.workers.ask(GRAPHS, request, _NODE_TEST_SECONDS)
     if "written" not in reply:

@@ -51,15 +51,25 @@ def read(cases: Cases, options: Options) -> tuple[Request, Resources]:
 
 
 def _request(cases: Sequence[PathLike], options: Options) -> Request:
-    torch, exporter, opset, runtime = (options.get("torch"), options.get("exporter"), options.get("opset"), options.get("runtime"))
-    tag, keyword, python, shard = options.get("tag"), options.get("keyword"), options.get("python"), options.get("shard")
+    torch, exporter, opset, runtime = (
+        options.get("torch"),
+        options.get("exporter"),
+        options.get("opset"),
+        options.get("runtime"),
+    )
+    tag, keyword, python, shard = (
+        options.get("tag"),
+        options.get("keyword"),
+        options.get("python"),
+        options.get("shard"),
+    )
     packages, export, backend = options.get("packages") or (), options.get("export"), options.get("torch_backend")
     if export is not None and export < 1:
         raise UsageError(f"--export {export} is not a call: they count from 1")
     if backend is not None:
         notation.check_backend(backend)
     return Request(
-        cases=tuple(map(os.fspath, cases)),
+        cases=tuple(os.fspath(case) for case in cases),
         tags=notation.words(tag, "tag") if tag else (),
         keywords=notation.words(keyword, "-k") if keyword else (),
         grid=options.get("grid") or grids.DEFAULT,
@@ -68,7 +78,9 @@ def _request(cases: Sequence[PathLike], options: Options) -> Request:
         opsets=None if opset is None else notation.opsets(opset),
         runtimes=None if runtime is None else notation.runtimes(runtime),
         python=os.fspath(python) if python else None,
-        packages=tuple(map(str, settings.requirements([packages] if isinstance(packages, str) else packages, "--with"))),
+        packages=tuple(
+            map(str, settings.requirements([packages] if isinstance(packages, str) else packages, "--with"))
+        ),
         torch_backend=backend,
         export=export,
         script_arguments=tuple(options.get("script_arguments") or ()),
@@ -78,7 +90,7 @@ def _request(cases: Sequence[PathLike], options: Options) -> Request:
 
 def _resources(options: Options) -> Resources:
     jobs, timeout, memory = options.get("jobs"), options.get("timeout"), options.get("memory")
-    budget = options.get("disk_budget")
+    budget = options.get("disk_budget") or os.environ.get("ONNX_MATRIX_DISK_BUDGET") or None
     if jobs is not None and not 1 <= jobs <= MAX_JOBS:
         raise UsageError(f"--jobs {jobs} is outside the limit of 1 to {MAX_JOBS}")
     if timeout is not None and not (timeout > 0 and math.isfinite(timeout)):

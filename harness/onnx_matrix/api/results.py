@@ -35,7 +35,9 @@ def read_expected(source: RunLike) -> Baseline:
     return read_baseline(Path(source))
 
 
-def show(run: RunLike, format: Format | str = Format.TABLE, *, baseline: RunLike | None = None, colour: bool = False) -> str:
+def show(
+    run: RunLike, format: Format | str = Format.TABLE, *, baseline: RunLike | None = None, colour: bool = False
+) -> str:
     """The run as a table, JSON lines, CSV, Markdown or JUnit XML."""
     chosen, loaded = _format(format), load(run)
     return formats.render(loaded, chosen, diff(baseline, loaded) if baseline else None, colour=colour)
@@ -57,7 +59,7 @@ def accept(run: RunLike, baseline: PathLike) -> int:
 
 def merge(runs: Sequence[RunLike], out: PathLike, *, baseline: RunLike | None = None) -> Run:
     """Join runs into a new one in `out`, with its report."""
-    merged = merge_runs([load(run) for run in runs])
+    merged = merge_runs(_load_all(runs))
     difference = diff(baseline, merged) if baseline else None
     results.write_run(merged, Path(out))
     write_atomically(Path(out, results.REPORT), html.render([merged], difference))
@@ -69,12 +71,24 @@ def report(runs: Sequence[RunLike], out: PathLike, *, baseline: RunLike | None =
     path = Path(out)
     if path.is_dir() or (path.exists() and path.suffix.lower() not in (".html", ".htm")):
         raise UsageError(f"{path} is there already and is no HTML file: give --out a name such as report.html")
-    loaded = sorted((load(run) for run in runs), key=lambda run: run.started)
+    loaded = sorted(_load_all(runs), key=lambda run: run.started)
     if not loaded:
         raise UsageError("a report needs a run: name at least one")
     old = baseline or (loaded[-2] if len(loaded) > 1 else None)
     write_atomically(path, html.render(loaded, diff(old, loaded[-1]) if old else None))
     return path
+
+
+def _load_all(runs: Sequence[RunLike]) -> list[Run]:
+    """A folder of runs stands for them all."""
+
+    def is_run(folder: Path) -> bool:
+        return (folder / results.RESULTS).exists() or (folder / results.JOURNAL).exists()
+
+    def inside(run: RunLike) -> list[RunLike]:
+        return [] if isinstance(run, Run) or is_run(Path(run)) else [*filter(is_run, sorted(Path(run).glob("*/")))]
+
+    return [load(each) for run in runs for each in inside(run) or [run]]
 
 
 def _format(name: str) -> Format:

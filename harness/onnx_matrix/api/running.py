@@ -7,12 +7,13 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Unpack
 
+from msgspec import Struct
+
 from onnx_matrix.api.options import Cases, Options, read
 from onnx_matrix.api.progress import Progress
+from onnx_matrix.api.results import read_expected
 from onnx_matrix.baseline.compare import compare
 from onnx_matrix.baseline.expected import Baseline
-from onnx_matrix.api.results import read_expected
-from onnx_matrix.environments.builder import Builder
 from onnx_matrix.environments.spec import Spec
 from onnx_matrix.environments.store import Store
 from onnx_matrix.execution.session import Session, assumed_opsets
@@ -25,8 +26,6 @@ from onnx_matrix.records.files import PathLike, write_atomically
 from onnx_matrix.records.results import Header, Journal, Line
 from onnx_matrix.records.run import Run
 from onnx_matrix.reporting import html
-
-from msgspec import Struct
 
 RUNS = Path("reports", "runs")
 
@@ -63,10 +62,9 @@ def plan(cases: Cases = (), **options: Unpack[Options]) -> Plan:
 
 def downloads(planned: Plan) -> list[Spec]:
     """The releases that the plan may have to install."""
-    builder = Builder(Store(), lambda text: None)
-    specs = {spec: None for job in planned.jobs if not job.excluded for spec in (job.torch, *job.runtimes) if spec}
-    built = {spec.release for spec in specs if builder.is_built(spec)}
-    return list({spec.release: spec for spec in reversed(specs) if spec.release not in built}.values())[::-1]
+    present = {release.name for release in Store().releases() if release.environments}
+    specs = (spec for job in planned.jobs if not job.excluded for spec in (job.torch, *job.runtimes))
+    return list({s.release: s for s in specs if s and not s.python and s.release not in present}.values())
 
 
 def run(
@@ -93,7 +91,7 @@ def run(
         else:
             announce(planned, progress)
             finished = session.run(planned.jobs)
-        return save(planned, finished, folder, expected, progress)
+        return Saving(planned, finished, folder, progress).finish(expected)
 
 
 def new_run_folder() -> Path:
@@ -108,36 +106,55 @@ def announce(planned: Plan, progress: Progress) -> None:
         progress.say(f"To download, unless their results are cached: {listed}. About {total:.1f} GB on disk in all.")
 
 
-def save(planned: Plan, finished: Iterable[list[Line]], folder: Path, expected: Baseline | None, progress: Progress) -> Result:
-    """Save records as they arrive, then the results and the report."""
-    started = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
-    header = Header(started=started, tool_version=version("onnx-matrix"), selections=(planned.selection,), left_out=planned.left_out)
-    journal = Journal(folder, header)
-    try:
-        for info in {job.case.name: job.case.info for job in planned.jobs}.values():
-            journal.add(Line(case=info))
+class Saving:
+    """Saves records as they arrive, then the results and the report."""
+
+    def __init__(self, planned: Plan, finished: Iterable[list[Line]], folder: Path, progress: Progress) -> None:
+        self._planned, self._finished, self._folder, self._progress = planned, iter(finished), folder, progress
+        header = Header(
+            started=time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime()),
+            tool_version=version("onnx-matrix"),
+            selections=(planned.selection,),
+            left_out=planned.left_out,
+        )
+        self._journal = Journal(folder, header)
+        self._unsaved = [Line(case=info) for info in {job.case.name: job.case.info for job in planned.jobs}.values()]
+        self.cells = self._journal.cells
         progress.start(planned.cells)
-        for lines in finished:
-            for line in lines:
-                journal.add(line)
-            progress.advance(sum(line.cell is not None for line in lines))
-    except BaseException as error:
-        partial = journal.close(complete=False)
-        if not isinstance(error, KeyboardInterrupt):
+
+    def step(self) -> bool:
+        """Save the next records, waiting for them if need be. False when there are no more."""
+        lines, self._unsaved = self._unsaved or next(self._finished, []), []
+        for line in lines:
+            self._journal.add(line)
+        self._progress.advance(sum(line.cell is not None for line in lines))
+        return bool(lines)
+
+    def finish(self, expected: Baseline | None) -> Result:
+        try:
+            while self.step():
+                pass
+        except BaseException as error:
+            self.abandon()
+            if isinstance(error, KeyboardInterrupt):
+                raise Interrupted(self._folder, len(self.cells)) from None
             raise
+        made = self._journal.close(complete=True)
+        difference = compare(expected, made) if expected else None
+        write_atomically(self._folder / results.REPORT, html.render([made], difference))
+        unrunnable = tuple(_unrunnable(self._planned, made))
+        return Result(run=made, folder=self._folder, difference=difference, unrunnable=unrunnable)
+
+    def abandon(self) -> None:
+        partial = self._journal.close(complete=False)
         # A large report would keep Ctrl-C waiting, and an earlier run's is not to be lost.
-        if len(partial.cells) < 5000 and not (folder / results.RESULTS).exists():
+        if len(partial.cells) < 5000 and not (self._folder / results.RESULTS).exists():
             with suppress(SetupError):
-                write_atomically(folder / results.REPORT, html.render([partial]))
-        raise Interrupted(folder, len(partial.cells)) from None
-    made = journal.close(complete=True)
-    difference = compare(expected, made) if expected else None
-    write_atomically(folder / results.REPORT, html.render([made], difference))
-    return Result(run=made, folder=folder, difference=difference, unrunnable=tuple(_unrunnable(planned, made)))
+                write_atomically(self._folder / results.REPORT, html.render([partial]))
 
 
 def _unrunnable(planned: Plan, made: Run) -> Iterator[str]:
-    """A shard can't tell. In a folder, one script may well be too new for the grid; all of them is a mistake."""
+    """Part of a grid can't tell. In a folder, one script may well be too new for the grid; all of them is a mistake."""
     if planned.selection.exports is not None:
         return
     asked = [cell for cell in made.cells if (cell.status, cell.stage) != (Status.SKIP, Stage.ENVIRONMENT)]

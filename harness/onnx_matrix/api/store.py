@@ -34,5 +34,7 @@ def prune(names: Sequence[str] = (), *, budget: int = 0, results: bool = False) 
     remove_abandoned(store)
     if results:
         freed = cache.clear(store)
-        said.append("Kept the cache: a run is using it" if freed is None else f"Emptied the cache: {freed / GB:.1f} GB freed")
+        said.append(
+            "Kept the cache: a run is using it" if freed is None else f"Emptied the cache: {freed / GB:.1f} GB freed"
+        )
     return said

@@ -30,7 +30,9 @@ def list_environments() -> None:
 @app.command()
 def prune(
     releases: Annotated[list[str] | None, Argument(metavar="[RELEASE]...", help="As `envs list` names them.")] = None,
-    disk_budget: Annotated[str | None, Option(metavar="SIZE", help="Keep the most recently used that fit this.")] = None,
+    disk_budget: Annotated[
+        str | None, Option(metavar="SIZE", help="Keep the most recently used that fit this.")
+    ] = None,
     cache: Annotated[bool, Option("--cache", help="Empty the cache of exports and runs too.")] = False,
 ) -> None:
     """Remove these releases, or all that no run is using. Their locks stay, so they are rebuilt as they were."""

@@ -28,19 +28,28 @@ Export = Annotated[int | None, _text("Which of the script's export calls to take
 Jobs = Annotated[int | None, _text("Processes at a time. Default: one a core.", "N")]
 Timeout = Annotated[float | None, _text("Time limit of each step. Default: the case's, or 300.", "SECONDS")]
 Memory = Annotated[str | None, _text("Memory limit of each step, such as 4GB.", "SIZE")]
-Budget = Annotated[
-    str | None,
-    Option(help="Disk space for environments. Default: 30GB.", metavar="SIZE", envvar="ONNX_MATRIX_DISK_BUDGET"),
-]
+Budget = Annotated[str | None, _text("Disk space for environments. Default: $ONNX_MATRIX_DISK_BUDGET or 30GB.", "SIZE")]
 NoCache = Annotated[bool, Option("--no-cache", help="Neither read nor write cached exports and runs.")]
 Fresh = Annotated[bool, Option("--fresh", help="Start a new interpreter for each export and each run.")]
 Baseline = Annotated[Path | None, _text("A baseline, or an earlier run, to compare with.", "PATH")]
 
 
 _SHARED: dict[str, Any] = {
-    "grid": Grid, "torch": Torch, "exporter": Exporter, "opset": Opset, "runtime": Runtime, "python": Python,
-    "packages": Packages, "export": Export, "torch_backend": Backend, "disk_budget": Budget, "jobs": Jobs,
-    "timeout": Timeout, "memory": Memory, "no_cache": NoCache, "fresh": Fresh,
+    "grid": Grid,
+    "torch": Torch,
+    "exporter": Exporter,
+    "opset": Opset,
+    "runtime": Runtime,
+    "python": Python,
+    "packages": Packages,
+    "export": Export,
+    "torch_backend": Backend,
+    "disk_budget": Budget,
+    "jobs": Jobs,
+    "timeout": Timeout,
+    "memory": Memory,
+    "no_cache": NoCache,
+    "fresh": Fresh,
 }
 
 
@@ -65,5 +74,9 @@ def options(context: typer.Context) -> "Options":
     """A command's flags as the keyword arguments of the function behind it."""
     from onnx_matrix.api.options import Options
 
-    given = {name: value for name, value in context.params.items() if name in Options.__annotations__ and value not in ((), [])}
+    given = {
+        name: value
+        for name, value in context.params.items()
+        if name in Options.__annotations__ and value not in ((), [])
+    }
     return cast(Options, given | {"cache": not context.params.get("no_cache"), "script_arguments": context.obj})

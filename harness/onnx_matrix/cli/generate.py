@@ -40,12 +40,16 @@ def sweep(
 
 def node_tests(
     out: Out,
-    keyword: Annotated[list[str] | None, Option("-k", metavar="TEXT", help="Only tests with this in their name.")] = None,
+    keyword: Annotated[
+        list[str] | None, Option("-k", metavar="TEXT", help="Only tests with this in their name.")
+    ] = None,
 ) -> None:
     """Write ONNX's own node tests as cases."""
     from onnx_matrix.api import generating
 
     written, left_out = generating.node_tests(out, keyword or ())
     if not written:
-        raise UsageError(f"no node test on plain tensors has {' or '.join(keyword or ())} in its name: try a shorter -k")
+        raise UsageError(
+            f"no node test on plain tensors has {' or '.join(keyword or ())} in its name: try a shorter -k"
+        )
     write(f"Wrote {counted(written, 'case')} in {out}\nLeft out: {left_out} with sequences, maps or optionals\n")

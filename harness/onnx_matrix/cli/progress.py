@@ -36,7 +36,13 @@ class Shown(Progress):
     def start(self, cells: int) -> None:
         self._total, self._began = cells, time.monotonic()
         if sys.stderr.isatty():
-            columns = (bars.BarColumn(), bars.MofNCompleteColumn(), "cells", bars.TimeElapsedColumn(), "{task.description}")
+            columns = (
+                bars.BarColumn(),
+                bars.MofNCompleteColumn(),
+                "cells",
+                bars.TimeElapsedColumn(),
+                "{task.description}",
+            )
             self._bar = bars.Progress(*columns, console=Console(stderr=True), transient=True, refresh_per_second=2)
             self._bar.add_task("", total=cells)
             self._bar.start()
@@ -48,6 +54,6 @@ class Shown(Progress):
         estimate = f"about {left / 60:.0f} min left" if left > 90 else f"about {left:.0f} s left"
         if self._bar:
             self._bar.update(self._bar.task_ids[0], completed=self._done, description=estimate)
-        elif now - self._told > _SECONDS_BETWEEN_LINES:
+        elif self._done and now - self._told > _SECONDS_BETWEEN_LINES:
             self._told = now
             tell(f"{self._done:,} of {self._total:,} cells, {estimate}")

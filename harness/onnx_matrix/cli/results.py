@@ -12,7 +12,7 @@ from onnx_matrix.reporting.formats import Format
 from onnx_matrix.reporting.text import counted
 
 OneRun = Annotated[Path, Argument(metavar="RUN", help="The folder that `run` wrote.")]
-Runs = Annotated[list[Path], Argument(metavar="RUN...", help="Folders that `run` wrote.")]
+Runs = Annotated[list[Path], Argument(metavar="RUN...", help="Folders that `run` wrote, or folders of them.")]
 _DIFF_FORMATS = (Format.TABLE, Format.MARKDOWN, Format.JSONL)
 
 
@@ -58,7 +58,9 @@ def diff(
     old: Annotated[Path, Argument(metavar="OLD", help="A baseline, or a run.")],
     new: Annotated[Path, Argument(metavar="NEW", help="A run.")],
     format: Annotated[str, Option(metavar="NAME", help="table, markdown or jsonl.")] = Format.TABLE,
-    everything: Annotated[bool, Option("--all", help="Miss every cell of OLD that NEW lacks, asked for or not.")] = False,
+    everything: Annotated[
+        bool, Option("--all", help="Miss every cell of OLD that NEW lacks, asked for or not.")
+    ] = False,
 ) -> int:
     """Print what changed. Exits 1 if anything did, other than new cells that pass."""
     from onnx_matrix.api import results

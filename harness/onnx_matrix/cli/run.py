@@ -23,9 +23,13 @@ def run(
         list[str] | None,
         Argument(metavar="[CASE]... [-- SCRIPT_ARGS]", help="Scripts, .onnx files, folders or names of bundled cases."),
     ] = None,
-    out: Annotated[Path | None, Option(metavar="DIR", help="Where to save the run. Default: reports/runs/<time>.")] = None,
+    out: Annotated[
+        Path | None, Option(metavar="DIR", help="Where to save the run. Default: reports/runs/<time>.")
+    ] = None,
     tag: Annotated[list[str] | None, Option("--tag", metavar="TAG", help="Only cases with this tag or topic.")] = None,
-    keyword: Annotated[list[str] | None, Option("-k", metavar="TEXT", help="Only cases with this in their name.")] = None,
+    keyword: Annotated[
+        list[str] | None, Option("-k", metavar="TEXT", help="Only cases with this in their name.")
+    ] = None,
     dry_run: Annotated[bool, Option("--dry-run", help="Say what would be run and downloaded, and stop.")] = False,
     baseline: flags.Baseline = None,
     require_pass: Annotated[bool, Option("--require-pass", help="Exit 1 unless every cell passes.")] = False,
@@ -42,9 +46,13 @@ def run(
         return Exit.DONE
     try:
         with Shown() as progress:
-            result = running.run(cases or (), out=out, baseline=baseline, dask=dask, progress=progress, **flags.options(context))
+            result = running.run(
+                cases or (), out=out, baseline=baseline, dask=dask, progress=progress, **flags.options(context)
+            )
     except running.Interrupted as stop:
-        tell(f"Interrupted. The partial run in {stop.folder} has {counted(stop.cells, 'cell')}; the same command goes on.")
+        tell(
+            f"Interrupted. The partial run in {stop.folder} has {counted(stop.cells, 'cell')}. Run again to go on."
+        )
         return Exit.INTERRUPTED
     write(render(result.run, Format.TABLE, result.difference, colour=has_colour()))
     write(f"\nReport: {one_line(str(result.report))}\n")
@@ -83,6 +91,9 @@ def _describe(plan: "Plan") -> None:
         f"opsets: {', '.join(map(str, selection.opsets))}",
         f"runtimes: {', '.join(' '.join(runtime) for runtime in selection.runtimes)}",
         *(f"left out: {reason}" for reason in plan.left_out),
-        *(f"to download: {spec.library} {spec.version}, about {spec.gigabytes:.1f} GB on disk" for spec in downloads(plan)),
+        *(
+            f"to download: {spec.library} {spec.version}, about {spec.gigabytes:.1f} GB on disk"
+            for spec in downloads(plan)
+        ),
     ]
     write("".join(f"{one_line(line)}\n" for line in lines))

@@ -148,7 +148,9 @@ class _Axis:
         chosen: dict[Exporter | None, Task] = {}
         for task in in_order(self._job.tasks):
             oldest = self._over == TORCH and task.exporter == Exporter.TORCHSCRIPT
-            chosen[task.exporter] = min(chosen.get(task.exporter, task), task) if oldest else chosen.get(task.exporter, task)
+            chosen[task.exporter] = (
+                min(chosen.get(task.exporter, task), task) if oldest else chosen.get(task.exporter, task)
+            )
         return sorted(chosen.values(), key=lambda task: task.exporter == Exporter.DYNAMO)
 
     def _probe(self, task: Task, runtime: int, point: str) -> Cell | str:

@@ -9,13 +9,13 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from onnx_matrix.records.cell import Cell
-from onnx_matrix.diagnosis.source import Located
 from onnx_matrix.diagnosis.reduce import Reduced
+from onnx_matrix.diagnosis.source import Located
 from onnx_matrix.diagnosis.subject import Subject
 from onnx_matrix.execution.cells import tolerance_of
 from onnx_matrix.execution.process import WORKER, variables
 from onnx_matrix.execution.session import Session
+from onnx_matrix.records.cell import Cell
 from onnx_matrix.records.files import write_atomically
 from onnx_matrix.verdicts import arrays
 from onnx_matrix.verdicts.tolerance import allowance
@@ -91,7 +91,9 @@ def _script(subject: Subject, reduced: Reduced) -> str:
         "adapter": re.sub(r"^from \..*\n", "", adapter, flags=re.MULTILINE).strip(),
         "inputs": repr(list(reduced.inputs)),
         "outputs": repr(list(reduced.outputs)),
-        "registered": f'__import__("kernels").__dict__.get("register_{library}", list)()' if subject.job.case.kernels else "None",
+        "registered": f'__import__("kernels").__dict__.get("register_{library}", list)()'
+        if subject.job.case.kernels
+        else "None",
     }
     template = Path(__file__).with_name("repro.py.txt").read_text("utf-8")
     return re.sub(r"\{\{ (\w+) \}\}", lambda slot: parts[slot[1]], template)

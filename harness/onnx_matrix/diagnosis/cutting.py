@@ -98,7 +98,9 @@ class Cutter:
         edge = [name for name in read if name not in made and name not in self._weights and name not in self._constants]
         final = {value.name for value in self.model.graph.output}
         outputs = [name for name in made if name not in read or name in final]
-        if any(name not in values for name in edge) or not all(name in values or self._type_of(name) for name in outputs):
+        if any(name not in values for name in edge) or not all(
+            name in values or self._type_of(name) for name in outputs
+        ):
             return None
         carried = [self._constants[name] for name in read if name in self._constants]
         weights = [self._weights[name] for name in read if name in self._weights]
@@ -112,7 +114,10 @@ class Cutter:
             value_info=[self._declared[name] for name in made if name in self._declared and name not in outputs],
         )
         return helper.make_model(
-            graph, ir_version=self.model.ir_version, opset_imports=self.model.opset_import, functions=self.model.functions
+            graph,
+            ir_version=self.model.ir_version,
+            opset_imports=self.model.opset_import,
+            functions=self.model.functions,
         )
 
     def _type_of(self, name: str) -> onnx.ValueInfoProto | None:

@@ -38,11 +38,15 @@ def explain(session: Session, request: Request) -> Explanation:
     with session.holding(subject.job):
         tried = _in_other_runtimes(session, request, subject)
         # More runtimes are more witnesses, so they may settle a fault that the cell alone left open.
-        subject = next((replace(each, among=subject.among) for each in tried if each.cell.key == subject.cell.key), subject)
+        subject = next(
+            (replace(each, among=subject.among) for each in tried if each.cell.key == subject.cell.key), subject
+        )
         cells = [each.cell for each in tried if each.cell.key != subject.cell.key]
         cells += _in_other_exports(session, subject.job)
     if not any(cell.status == Status.PASS and cell.runtime == subject.cell.runtime for cell in cells):
-        cells += _in_other_releases(session, request, subject.job, download=not any(c.status == Status.PASS for c in cells))
+        cells += _in_other_releases(
+            session, request, subject.job, download=not any(c.status == Status.PASS for c in cells)
+        )
     located, how = _locate(session, subject)
     return Explanation(
         cell=subject.cell,

@@ -150,7 +150,10 @@ class _Searcher:
         if job.embed:
             yield "embed the weights: external_data=False", "the file must stay under 2 GB"
         if job.static:
-            yield "use static shapes: leave out dynamic_axes and dynamic_shapes", "the dynamic axes are lost, so only the example's shape works"
+            yield (
+                "use static shapes: leave out dynamic_axes and dynamic_shapes",
+                "the dynamic axes are lost, so only the example's shape works",
+            )
 
     def _rewrite(self, subject: Subject, rewrite: rewrites.Rewrite) -> tuple[Subject, tuple[str, str]] | None:
         file, folder = _file(subject), self._session.scratch.new_folder()

@@ -58,7 +58,9 @@ class Reducer:
         cell, entry = subject.cell, subject.evidence.exported
         if not is_reducible(cell) or entry is None or subject.judged.ran is None:
             found = f"stops at {cell.stage}" if cell.status != Status.PASS else "passes"
-            raise IrreducibleError(f"{cell.key} {found}, so no graph fails in a runtime: try explain, or other axis flags")
+            raise IrreducibleError(
+                f"{cell.key} {found}, so no graph fails in a runtime: try explain, or other axis flags"
+            )
         assert entry.facts.reference is not None
         self._session, self._subject, self._entry = session, subject, entry
         self._whole = model_of(subject.job, entry)
@@ -84,7 +86,9 @@ class Reducer:
     def reduce(self) -> Reduced:
         cell = self._subject.cell
         if cell.stage == Stage.COMPARE and cell.fault == Fault.EXPORTER:
-            raise IrreducibleError(f"{cell.key}: the runtime does as the file says, and the exporter wrote it wrong: try fix")
+            raise IrreducibleError(
+                f"{cell.key}: the runtime does as the file says, and the exporter wrote it wrong: try fix"
+            )
         values_from = self._find_values()
         everything, answers = tuple(self._cutter.candidates), dict[tuple[int, ...], bool]()
 
@@ -129,10 +133,14 @@ class Reducer:
                 shutil.rmtree(folder, ignore_errors=True)
             pairs = enumerate(zip(got, arrays.of_set(expected, self._set), strict=False))
             tolerance = tolerance_of(self._subject.job)
-            verdicts = [compare("", a, b, tolerance, noise=expected.get(f"{self._set}.{i}.noise")) for i, (a, b) in pairs]
+            verdicts = [
+                compare("", a, b, tolerance, noise=expected.get(f"{self._set}.{i}.noise")) for i, (a, b) in pairs
+            ]
             if len(got) == len(names) and all(verdict.status != Status.FAIL for verdict in verdicts):
                 self._values, self._trusted = inputs | dict(zip(names, got, strict=True)), True
-                return "ONNX's reference evaluator" if executor == EVALUATOR else f"{executor.library} {executor.version}"
+                return (
+                    "ONNX's reference evaluator" if executor == EVALUATOR else f"{executor.library} {executor.version}"
+                )
         return None
 
     def _executors(self) -> list[Spec]:
@@ -143,7 +151,9 @@ class Reducer:
         suspect = self._subject.judged.runtime.library == name or self._whole.kernels
         return [EVALUATOR] if suspect else [usual, EVALUATOR]
 
-    def _run(self, model: onnx.ModelProto, inputs: Arrays, runtime: Spec, folder: Path) -> tuple[Ran, list[arrays.Array]]:
+    def _run(
+        self, model: onnx.ModelProto, inputs: Arrays, runtime: Spec, folder: Path
+    ) -> tuple[Ran, list[arrays.Array]]:
         outputs = tuple(value.name for value in model.graph.output)
         cutting.save(model, self._cutter.external, folder / MODEL)
         content = digest([file_digest(path) for path in sorted(folder.iterdir())])
@@ -171,8 +181,12 @@ class Reducer:
         ran, got = self._run(model, inputs, self._subject.judged.runtime, folder)
         if not ran.ending.done:
             return of_ending(ran.ending, Stage.RUN)
-        pairs = [(name, output) for name, output in zip(names, got, strict=False) if self._trusted and name in self._values]
-        verdicts = [compare(name, output, self._values[name], tolerance_of(self._subject.job)) for name, output in pairs]
+        pairs = [
+            (name, output) for name, output in zip(names, got, strict=False) if self._trusted and name in self._values
+        ]
+        verdicts = [
+            compare(name, output, self._values[name], tolerance_of(self._subject.job)) for name, output in pairs
+        ]
         return next((verdict for verdict in verdicts if self._is_same(verdict)), PASS)
 
     def _is_same(self, verdict: Verdict) -> bool:

@@ -39,7 +39,11 @@ def drop_default_attributes(model: onnx.ModelProto, external: set[str]) -> Rewri
             schema = onnx.defs.get_schema(node.op_type, opsets[node.domain], node.domain).attributes
             for attribute in list(node.attribute):
                 default = schema[attribute.name].default_value if attribute.name in schema else None
-                if default and default.type and helper.get_attribute_value(default) == helper.get_attribute_value(attribute):
+                if (
+                    default
+                    and default.type
+                    and helper.get_attribute_value(default) == helper.get_attribute_value(attribute)
+                ):
                     node.attribute.remove(attribute)
                     dropped.add(f"{node.op_type}.{attribute.name}")
     advice = f"drop the attributes that have their default values ({', '.join(sorted(dropped))})"

@@ -85,7 +85,12 @@ def other_tasks(session: Session, job: Job) -> list[Task]:
         return []
     own, full = job.tasks[0], grids.named("full")
     wanted = {*full.opsets, own.opset}
-    tasks = [Task(name, opset) for name, opsets in session.opsets_of(job.torch).items() for opset in opsets if opset in wanted]
+    tasks = [
+        Task(name, opset)
+        for name, opsets in session.opsets_of(job.torch).items()
+        for opset in opsets
+        if opset in wanted
+    ]
     return sorted(
         (task for task in tasks if task != own),
         key=lambda task: (task.exporter != own.exporter, abs((task.opset or 0) - (own.opset or 0)), -(task.opset or 0)),
@@ -99,12 +104,24 @@ def other_releases(session: Session, request: Request, job: Job) -> list[Job]:
     grid, own = grids.named(request.grid), job.torch
     prefix, suffix = f"{TORCH}-", f"-{own.backend}" if own.backend else ""
     names = [release.name for release in session.builder.store.releases() if release.environments]
-    installed = [name.removeprefix(prefix).removesuffix(suffix) for name in names if name.startswith(prefix) and name.endswith(suffix)]
+    installed = [
+        name.removeprefix(prefix).removesuffix(suffix)
+        for name in names
+        if name.startswith(prefix) and name.endswith(suffix)
+    ]
     line = sorted({own.version, *(version for version in installed if "-" not in version)}, key=Version)
-    nearest = sorted(line, key=lambda version: (abs(line.index(version) - line.index(own.version)), -line.index(version)))
+    nearest = sorted(
+        line, key=lambda version: (abs(line.index(version) - line.index(own.version)), -line.index(version))
+    )
     exact = [version for version in reversed(grid.torch) if version[0].isdigit() and version.count(".") == 2]
     return [
-        job_for(request, job.case, Spec(library=TORCH, version=version, date=grid.date, backend=own.backend), job.tasks, job.runtimes)
+        job_for(
+            request,
+            job.case,
+            Spec(library=TORCH, version=version, date=grid.date, backend=own.backend),
+            job.tasks,
+            job.runtimes,
+        )
         for version in dict.fromkeys([*nearest, *exact])
         if version != own.version
     ]

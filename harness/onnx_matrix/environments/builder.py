@@ -167,7 +167,7 @@ class Builder:
                 self.store.measure(spec.release)
 
     def _may_wait(self, spec: Spec) -> Callable[[Release], bool]:
-        """Wait only for another run's torch release, and only while we hold none: two runs never wait for each other."""
+        """Wait only for another run's torch release, and only while we hold none, so that there is no deadlock."""
 
         def may_wait(other: Release) -> bool:
             holding = any(name.startswith(TORCH) and self.store.folder(name).exists() for name in list(self._claims))

@@ -4,6 +4,7 @@
     releases/<release>/         uv's cache for one release, and the environments that link to its files
     cache/                      exports and runs
     extensions/<environment>/   what cases compiled
+    shipped/                    the cases that a dask cluster sent here
     work/                       the scratch files of runs in progress
     claims/                     file locks
 

@@ -21,7 +21,9 @@ def check_spelling(library: str, text: str) -> None:
         version = Version(text)
     except InvalidVersion:
         example = catalogue().libraries[library].known[-1]
-        raise UsageError(f"{text!r} is not a {library} version: write one such as {example}, or latest or pre") from None
+        raise UsageError(
+            f"{text!r} is not a {library} version: write one such as {example}, or latest or pre"
+        ) from None
     known = catalogue().libraries[library].known
     if version < known[0] and not _matching(text, known):
         raise UsageError(f"{library} {text} is too old: the oldest release that can be run is {known[0]}")

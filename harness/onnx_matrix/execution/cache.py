@@ -7,7 +7,6 @@ by a rename and never changes. A damaged one counts as absent.
 import os
 import shutil
 import threading
-import uuid
 from contextlib import suppress
 from pathlib import Path
 from typing import Generic, TypeVar
@@ -119,11 +118,10 @@ def clear(store: Store) -> int | None:
     if not claim.acquire(wait=False):
         return None
     try:
-        size = disk_usage(store.root / "cache")
-        trash = store.root / f"trash-{uuid.uuid4().hex}"
-        with suppress(FileNotFoundError):
-            (store.root / "cache").rename(trash)
+        folders = [store.root / name for name in ("cache", "extensions", "shipped")]
+        size = sum(map(disk_usage, folders))
+        for folder in folders:
+            store.discard(folder)
     finally:
         claim.release()
-    shutil.rmtree(trash, ignore_errors=True)
     return size

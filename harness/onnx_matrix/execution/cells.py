@@ -102,7 +102,9 @@ class Cells:
         def witness(runtime: Spec) -> tuple[fault.Witness, Entry[Ran] | None]:
             try:
                 if runtime == EVALUATOR:
-                    ran = self._runs.run(replace(model, kernels=None), runtime, min(timeout, _EVALUATOR_SECONDS), folder)
+                    ran = self._runs.run(
+                        replace(model, kernels=None), runtime, min(timeout, _EVALUATOR_SECONDS), folder
+                    )
                 else:
                     ran = self._runs.run(model, runtime, timeout, folder)
             except SetupError as error:

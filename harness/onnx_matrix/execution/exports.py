@@ -27,7 +27,9 @@ _REFERENCE = "reference"
 
 
 class Exports:
-    def __init__(self, builder: Builder, workers: Workers, cache: Cache, scratch: Scratch, resources: Resources) -> None:
+    def __init__(
+        self, builder: Builder, workers: Workers, cache: Cache, scratch: Scratch, resources: Resources
+    ) -> None:
         self._builder = builder
         self._workers = workers
         self._cache = cache
@@ -124,8 +126,8 @@ class Exports:
             export=export,
             culprit=msgspec.convert(outcome.get("culprit"), Culprit | None),
             feeds=tuple(tuple(outcome[kind]) for kind in ("feeds", "feeds_with_constants") if kind in outcome),
-            inspection=inspection and msgspec.convert(inspection, Ending),
-            graph=inspection and msgspec.convert(inspection.get("graph"), Graph | None),
+            inspection=msgspec.convert(inspection, Ending | None),
+            graph=msgspec.convert((inspection or {}).get("graph"), Graph | None),
             custom_operators=tuple(first.get("custom_operators", ())),
             notes=(*notes, *outcome.get("notes", ())),
             warnings=tuple(outcome.get("warnings", ())),

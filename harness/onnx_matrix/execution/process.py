@@ -61,7 +61,7 @@ class Process:
         try:
             self._process = subprocess.Popen(
                 [python, str(WORKER / "main.py")],
-                stdin=theirs,
+                stdin=theirs.fileno(),
                 stdout=self._log,
                 stderr=self._log,
                 cwd=scratch,
@@ -124,6 +124,8 @@ class Process:
         said = ""
         with suppress(OSError, ValueError):
             size = os.fstat(self._log.fileno()).st_size
-            lines = os.pread(self._log.fileno(), 2000, max(0, size - 2000)).decode(errors="replace").strip().splitlines()
+            lines = (
+                os.pread(self._log.fileno(), 2000, max(0, size - 2000)).decode(errors="replace").strip().splitlines()
+            )
             said = f": {lines[-1]}" if lines else ""
         return WorkerLostError(f"the worker ended {when}{said}")

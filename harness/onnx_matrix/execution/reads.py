@@ -52,7 +52,11 @@ class Digests:
         for entry in reads:
             if not entry.isprintable():
                 return None
-            if not entry.startswith("$") and os.path.exists(entry) and started <= os.stat(entry).st_mtime_ns <= time.time_ns():
+            if (
+                not entry.startswith("$")
+                and os.path.exists(entry)
+                and started <= os.stat(entry).st_mtime_ns <= time.time_ns()
+            ):
                 return None
         return reads
 

@@ -3,7 +3,7 @@
 import os
 from contextlib import suppress
 
-from msgspec.structs import asdict
+from msgspec.structs import asdict, replace
 
 from onnx_matrix.environments.builder import Builder
 from onnx_matrix.environments.spec import Spec
@@ -55,10 +55,10 @@ def lines_of(evidence: Evidence, builder: Builder, scrubber: Scrubber) -> list[L
     lines.append(Line(export=export))
     for judged in evidence.cells:
         verdict, runtime = judged.verdict, judged.runtime
-        texts = {"message": verdict.message and clean(verdict.message), "notes": tuple(map(clean, verdict.notes))}
+        message, notes = verdict.message and clean(verdict.message), tuple(map(clean, verdict.notes))
         cell = Cell(
             **key,
-            **asdict(verdict) | texts,
+            **asdict(replace(verdict, message=message, notes=notes)),
             runtime=runtime.library,
             runtime_version=runtime.version,
             environment=environment(runtime) if judged.ran else None,

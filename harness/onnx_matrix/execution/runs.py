@@ -36,7 +36,9 @@ class Model(Struct, frozen=True, kw_only=True):
 
 
 class Runs:
-    def __init__(self, builder: Builder, workers: Workers, cache: Cache, scratch: Scratch, resources: Resources) -> None:
+    def __init__(
+        self, builder: Builder, workers: Workers, cache: Cache, scratch: Scratch, resources: Resources
+    ) -> None:
         self._builder = builder
         self._workers = workers
         self._cache = cache

@@ -18,6 +18,7 @@ class Scrubber:
             rf"{root}/(?:releases/[^/]+/\w+/lib/python[\d.]+/site-packages/|extensions/[^/]+/\w+/|"
             r"cache/\w+/\w+/\w+/|work/\w+/(?:\d+/)*(?:cache/\w+/\w+/\w+/|(?:torchscript|dynamo)-\d+/|model/)?)"
         )
+        self._shipped = re.compile(rf"{root}/shipped/\w+")
         self._prefixes = [(f"{WORKER}/", "onnx_matrix/worker/"), (f"{corpus()}/", "cases/"), (f"{store}/", "<store>/")]
 
     def clean(self, text: str, directory: str) -> str:
@@ -25,7 +26,7 @@ class Scrubber:
         text = _COLOUR.sub("", text)
         if "/" not in text:
             return text
-        text = self._store.sub("", text)
+        text, directory = self._store.sub("", self._shipped.sub("", text)), self._shipped.sub("", directory)
         for prefix, shown in self._prefixes[:2]:
             text = text.replace(prefix, shown)
         text = _INSTALLED.sub("", text)

@@ -117,7 +117,9 @@ class Session:
 
         for job in ordered:
             self._jobs.submit(functools.partial(work, job)).add_done_callback(results.put)
-        threading.Thread(target=self._prefetch, args=([j for j in ordered if j.torch and not built[j.torch]],), daemon=True).start()
+        threading.Thread(
+            target=self._prefetch, args=([j for j in ordered if j.torch and not built[j.torch]],), daemon=True
+        ).start()
         remaining = len(ordered)
         while remaining:
             result = results.get()
@@ -214,7 +216,12 @@ class Session:
         tried = set()
         for job in jobs:
             with suppress(OnnxMatrixError, OSError):
-                if job.torch and job.torch not in tried and not job.excluded and len(self._exports.cached(job)) < len(job.tasks):
+                if (
+                    job.torch
+                    and job.torch not in tried
+                    and not job.excluded
+                    and len(self._exports.cached(job)) < len(job.tasks)
+                ):
                     tried.add(job.torch)
                     self._releases.prefetch(job.torch)
 

@@ -25,7 +25,9 @@ def model() -> bytes:
 
     x, y = (helper.make_tensor_value_info(name, TensorProto.FLOAT, _INPUT.shape) for name in "xy")
     graph = helper.make_graph([helper.make_node("Relu", ["x"], ["y"])], "trivial", [x], [y])
-    serialised: bytes = helper.make_model(graph, ir_version=6, opset_imports=[helper.make_opsetid("", 11)]).SerializeToString()
+    serialised: bytes = helper.make_model(
+        graph, ir_version=6, opset_imports=[helper.make_opsetid("", 11)]
+    ).SerializeToString()
     return serialised
 
 

@@ -60,7 +60,9 @@ class Workers:
             if key not in self._checks:
                 try:
                     with self._scratch.folder() as folder:
-                        trivial.check(spec, key[1], folder, lambda job: self.ask(spec, job, DEFAULT_TIMEOUT, _CHECK_MEMORY))
+                        trivial.check(
+                            spec, key[1], folder, lambda job: self.ask(spec, job, DEFAULT_TIMEOUT, _CHECK_MEMORY)
+                        )
                     self._checks[key] = None
                 except SetupError as error:
                     self._checks[key] = error

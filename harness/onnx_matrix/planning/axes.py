@@ -21,7 +21,9 @@ def torch_specs(request: Request, grid: Grid, store: Store) -> tuple[Spec, ...]:
             raise UsageError(f"--python {request.python} has torch {version}: leave out --torch, or --python")
         if not request.torch:
             raise UsageError(f"--python {request.python} has no torch: install it there, or add --torch VERSION")
-    return _distinct([managed(TORCH, text, grid.date, store, request.torch_backend) for text in request.torch or grid.torch])
+    return _distinct(
+        [managed(TORCH, text, grid.date, store, request.torch_backend) for text in request.torch or grid.torch]
+    )
 
 
 def runtime_specs(request: Request, grid: Grid, store: Store) -> tuple[Spec, ...]:

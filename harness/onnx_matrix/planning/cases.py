@@ -122,7 +122,9 @@ def _kernels(header: Settings, folder: Path, shown: Path) -> Path | None:
         return None
     path = Path(os.path.abspath(folder / header.kernels))
     if not path.is_file():
-        raise UsageError(f"{shown} names the kernels file {header.kernels}, which is not there: give its path from the case")
+        raise UsageError(
+            f"{shown} names the kernels file {header.kernels}, which is not there: give its path from the case"
+        )
     return path
 
 

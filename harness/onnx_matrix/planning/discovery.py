@@ -25,7 +25,7 @@ def find(names: Sequence[str], tags: Sequence[str] = (), keywords: Sequence[str]
     for name in names:
         path = Path(os.path.abspath(name))
         if os.path.isdir(path) and not is_test_layout(path):
-            found = list(_in_folder(path, bundled=False))
+            found = list(in_folder(path, bundled=False))
             if not found:
                 raise UsageError(f"{name} holds no case: no script there calls torch.onnx.export, and it has no .onnx")
             folders.append(shown_path(path))
@@ -34,19 +34,19 @@ def find(names: Sequence[str], tags: Sequence[str] = (), keywords: Sequence[str]
             case = read_case(path, named=True) if os.path.exists(path) else _bundled(name)
             cases[case.file] = case
     if not names:
-        cases = {case.file: case for case in _in_folder(corpus(), bundled=True)}
+        cases = {case.file: case for case in in_folder(corpus(), bundled=True)}
         folders.append(shown_path(corpus(), bundled=True))
     chosen = _select(list(cases.values()), tags, keywords)
     _refuse_clashes(chosen)
     return Found(tuple(sorted(chosen, key=lambda case: case.name)), () if tags or keywords else tuple(folders))
 
 
-def _in_folder(root: Path, bundled: bool) -> Iterator[Case]:
+def in_folder(root: Path, bundled: bool) -> Iterator[Case]:
     for parent, folders, files in os.walk(root):
         here = Path(parent)
         visible = [here / name for name in sorted(folders) if not name.startswith((".", "_"))]
         layouts = [folder for folder in visible if is_test_layout(folder)]
-        skipped = set(layouts) | {folder for folder in visible if _is_installed(folder)}
+        skipped = set(layouts) | {folder for folder in visible if is_installed(folder)}
         folders[:] = [folder.name for folder in visible if folder not in skipped]
         paths = [here / name for name in sorted(files) if not name.startswith((".", "_"))]
         found = [path for path in paths if path.suffix == ".py" and _calls_export(path)]
@@ -56,7 +56,7 @@ def _in_folder(root: Path, bundled: bool) -> Iterator[Case]:
         yield from (read_case(path, topic=here.name, bundled=bundled) for path in (*found, *layouts))
 
 
-def _is_installed(folder: Path) -> bool:
+def is_installed(folder: Path) -> bool:
     marks = ("pyvenv.cfg", "conda-meta")
     return folder.name in ("site-packages", "node_modules") or any(os.path.exists(folder / mark) for mark in marks)
 
@@ -67,7 +67,7 @@ def _calls_export(path: Path) -> bool:
 
 
 def _bundled(name: str) -> Case:
-    known = {case.name: case for case in _in_folder(corpus(), bundled=True)}
+    known = {case.name: case for case in in_folder(corpus(), bundled=True)}
     by_path = {case.info.path: case for case in known.values()}
     if case := known.get(name) or by_path.get(name):
         return case

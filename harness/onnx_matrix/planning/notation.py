@@ -99,4 +99,6 @@ def span(text: str) -> tuple[str, str]:
 
 def check_backend(text: str) -> None:
     if not re.fullmatch(r"cpu|auto|xpu|cu[0-9]+|rocm[0-9.]+", text):
-        raise UsageError(f"--torch-backend {text} is not one of PyTorch's builds: write cpu, auto, or one such as cu128")
+        raise UsageError(
+            f"--torch-backend {text} is not one of PyTorch's builds: write cpu, auto, or one such as cu128"
+        )

@@ -1,6 +1,6 @@
 """From a request to the list of jobs."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -11,9 +11,9 @@ from onnx_matrix.environments.spec import Spec
 from onnx_matrix.environments.store import Store
 from onnx_matrix.planning import axes, discovery, grids, shards
 from onnx_matrix.planning.cases import Case
-from onnx_matrix.planning.jobs import Job, Task, make_job
+from onnx_matrix.planning.jobs import Job, Task, make_job, only
 from onnx_matrix.planning.request import Request
-from onnx_matrix.records.cell import Exporter
+from onnx_matrix.records.cell import CellKey, Exporter
 from onnx_matrix.records.errors import UsageError
 from onnx_matrix.records.run import Selection
 
@@ -68,7 +68,19 @@ def make_plan(request: Request, store: Store, opsets_of: Callable[[Spec], Opsets
     return Plan(jobs=tuple(jobs), selection=selection, left_out=tuple(left_out))
 
 
-def job_for(request: Request, case: Case, torch: Spec | None, tasks: tuple[Task, ...], runtimes: tuple[Spec, ...]) -> Job:
+def narrowed(plan: Plan, keys: Collection[CellKey]) -> Plan:
+    """The plan for some of its cells."""
+    if len(keys) == plan.cells:
+        return plan
+    jobs = tuple(part for job in plan.jobs for part in only(job, keys))
+    exports = tuple(job.export_key(task) for job in jobs for task in job.tasks)
+    runtimes = tuple(sorted({(key.runtime, key.runtime_version) for key in keys}))
+    return replace(plan, jobs=jobs, selection=replace(plan.selection, exports=exports, runtimes=runtimes, folders=()))
+
+
+def job_for(
+    request: Request, case: Case, torch: Spec | None, tasks: tuple[Task, ...], runtimes: tuple[Spec, ...]
+) -> Job:
     arguments = request.script_arguments
     return make_job(case, torch, tasks, runtimes, packages=request.packages, arguments=arguments, call=request.export)
 

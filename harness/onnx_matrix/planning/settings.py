@@ -41,7 +41,9 @@ def read_text(path: Path) -> str:
     """A text file as any editor may have saved it."""
     try:
         if path.stat().st_size > MAX_TEXT_BYTES:
-            raise UsageError(f"{path} is over the limit of {MAX_TEXT_BYTES // 10**6} MB: keep data in a file of its own")
+            raise UsageError(
+                f"{path} is over the limit of {MAX_TEXT_BYTES // 10**6} MB: keep data in a file of its own"
+            )
         data = path.read_bytes()
     except OSError as error:
         raise UsageError(f"cannot read {path}: {error.strerror}") from error

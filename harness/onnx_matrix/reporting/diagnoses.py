@@ -49,11 +49,14 @@ def _stages(story: Explanation) -> Iterator[str]:
 
 def render_reduction(reduction: Reduction, colour: bool = False) -> str:
     screen = _opening(reduction.cell, reduction.among, colour)
-    title = f"Reduced from {reduction.before} to {counted(len(reduction.nodes), 'node')} in {counted(reduction.runs, 'run')}"
+    size, runs = counted(len(reduction.nodes), "node"), counted(reduction.runs, "run")
+    title = f"Reduced from {reduction.before} to {size} in {runs}"
     _section(screen, title, [reduction.message])
     _located(screen, reduction.nodes)
     screen.gap()
-    checked = "fails by itself" if reduction.script_fails else "does NOT fail by itself, so check it before you report it"
+    checked = (
+        "fails by itself" if reduction.script_fails else "does NOT fail by itself, so check it before you report it"
+    )
     screen.paragraph(f"{SCRIPT} {checked}.")
     return screen.text() + f"Saved: {one_line(str(reduction.folder))}\n"
 
@@ -63,14 +66,19 @@ def render_remedies(remedies: Remedies, colour: bool = False) -> str:
     if remedies.cell.status == Status.PASS:
         return screen.text() + "There is nothing to fix.\n"
     screen.gap()
-    screen.paragraph("What works, smallest change first" if remedies.working else "Nothing that was tried works.", Style.BOLD)
+    screen.paragraph(
+        "What works, smallest change first" if remedies.working else "Nothing that was tried works.", Style.BOLD
+    )
     for number, attempt in enumerate(remedies.working, 1):
         screen.paragraph(f"{number}. {'; and '.join(attempt.changes)}", Style.GOOD, indent=2, hang=3)
         if attempt.costs:
             screen.paragraph(f"cost: {'; '.join(attempt.costs)}", indent=5)
         if attempt.cell.status != Status.PASS:
             screen.paragraph(f"caveat: {attempt.cell.message}", indent=5)
-    tried = [f"{' + '.join(change.partition(':')[0].partition(' (')[0] for change in a.changes)}: {_outcome(a.cell)}" for a in remedies.failed]
+    tried = [
+        f"{' + '.join(change.partition(':')[0].partition(' (')[0] for change in a.changes)}: {_outcome(a.cell)}"
+        for a in remedies.failed
+    ]
     _section(screen, "Tried without success", tried)
     return screen.text() + (f"\nSaved, with remedy 1: {one_line(str(remedies.saved))}\n" if remedies.saved else "")
 
@@ -86,7 +94,9 @@ def render_bisection(bisection: Bisection, colour: bool = False) -> str:
         screen.paragraph(f"Both ends agree: {_outcome(cell)} at {over} {points[0]} and {points[-1]}.", Style.BOLD)
         screen.paragraph("What lies between was not tried, and may differ: try a narrower --range.")
     _section(screen, "Tried", [f"{point}: {_outcome(each)}" for point, each in bisection.tried.items()])
-    _section(screen, "Stepped over", [f"{point}: {one_line(why, 180)}" for point, why in bisection.stepped_over.items()])
+    _section(
+        screen, "Stepped over", [f"{point}: {one_line(why, 180)}" for point, why in bisection.stepped_over.items()]
+    )
     return screen.text()
 
 
@@ -96,9 +106,12 @@ def _boundary(screen: Screen, over: str, boundary: Boundary) -> None:
     verb = _PAST.get(before.stage) if before.stage and further and after.status != Status.PASS else None
     what = f"It {verb}" if verb else "It passes" if after.status == Status.PASS else "The verdict changes"
     if boundary.between:
-        where = f"somewhere after {over} {boundary.last}, up to {boundary.first}. That is only a range: {', '.join(boundary.between)} can't be tried"
+        where = f"somewhere after {over} {boundary.last}, up to {boundary.first}"
+        where += f". That is only a range: {', '.join(boundary.between)} can't be tried"
     else:
-        where = f"from {over} {boundary.first}" + (f", and then stops at {after.stage}" if verb and after.status == Status.FAIL else "")
+        where = f"from {over} {boundary.first}" + (
+            f", and then stops at {after.stage}" if verb and after.status == Status.FAIL else ""
+        )
     screen.paragraph(f"{what} {where}.", Style.BOLD)
     for point, cell in ((boundary.last, before), (boundary.first, after)):
         screen.paragraph(f"{point}: {_outcome(cell)}" + (f": {cell.message}" if cell.message else ""), indent=2, hang=2)
@@ -143,4 +156,6 @@ def _axes(cell: Cell, without: str = "") -> str:
 
 
 def _outcome(cell: Cell) -> str:
-    return f"{cell.status}" + (f" at {cell.stage}" if cell.stage else "") + (f" ({cell.symptom})" if cell.symptom else "")
+    return (
+        f"{cell.status}" + (f" at {cell.stage}" if cell.stage else "") + (f" ({cell.symptom})" if cell.symptom else "")
+    )

@@ -31,7 +31,7 @@ def compare(
             return _verdict(Status.FAIL, Symptom.SHAPE, name, shapes)
         got = got.reshape(reference.shape)
         caveats.append(_verdict(Status.PARTIAL, Symptom.SHAPE, name, f"right values with {shapes}"))
-    if got.dtype != reference.dtype and not (is_number or _is_text(got) and _is_text(reference)):
+    if got.dtype != reference.dtype and not (is_number or (_is_text(got) and _is_text(reference))):
         dtypes = f"dtype {got.dtype.name}, expected {reference.dtype.name}"
         if _is_text(got) or _is_text(reference) or (got.dtype.kind == "c") != (reference.dtype.kind == "c"):
             return _verdict(Status.FAIL, Symptom.DTYPE, name, dtypes)
@@ -66,7 +66,9 @@ def _wrong(got: Array, reference: Array, tolerance: Tolerance, noise: Array | No
     with np.errstate(all="ignore"):
         have, want = _doubles(got), _doubles(reference)
         close = np.abs(have - want) <= allowance(want, dtype, noise, tolerance)
-    return np.asarray(~((close & np.isfinite(have) & np.isfinite(want)) | (have == want) | (np.isnan(have) & np.isnan(want))))
+    return np.asarray(
+        ~((close & np.isfinite(have) & np.isfinite(want)) | (have == want) | (np.isnan(have) & np.isnan(want)))
+    )
 
 
 def _numbers(array: Array) -> Array:

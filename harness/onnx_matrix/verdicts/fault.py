@@ -23,7 +23,9 @@ class Witness(NamedTuple):
         return self.verdict.status == Status.PASS or caveat
 
 
-def whose(cell: Witness, siblings: Sequence[Witness], valid: bool | None, evaluator: Callable[[], Witness]) -> Fault | None:
+def whose(
+    cell: Witness, siblings: Sequence[Witness], valid: bool | None, evaluator: Callable[[], Witness]
+) -> Fault | None:
     """None where the evidence is absent or divided. The evaluator is slow, so it is asked only if it can matter."""
     verdict = cell.verdict
     if verdict.status != Status.FAIL or verdict.symptom in (Symptom.TIMEOUT, Symptom.MEMORY):
@@ -55,5 +57,7 @@ def _fail_alike(one: Witness, other: Witness) -> bool:
         # Both ran the example and then refused the same later set: the file has a shape baked in.
         return bool(one.outputs and other.outputs) and first.symptom == second.symptom
     shared = one.outputs.keys() & other.outputs.keys()
-    agree = (compare(name, one.outputs[name], other.outputs[name], Tolerance()).status != Status.FAIL for name in shared)
+    agree = (
+        compare(name, one.outputs[name], other.outputs[name], Tolerance()).status != Status.FAIL for name in shared
+    )
     return first.stage == Stage.COMPARE and bool(shared) and all(agree)

@@ -32,7 +32,7 @@ def root_cause(ending: Ending) -> str:
     root = next((error for error in reversed(ending.errors) if error.text.strip()), ending.errors[-1])
     text, kind = _COLOUR.sub("", root.text), root.kinds[0]
     if kind == "SystemExit":
-        said = [line for line in ending.log.splitlines() if ": error: " in line]
+        said = [line for line in ending.log.splitlines() if re.match(r"\S.*: error: ", line)]
         return _one_line(f"the script exited with {text}" + (f": {said[-1].partition(': error: ')[2]}" if said else ""))
     if "empty network" in text and (logged := logged_errors(ending.log)):
         return _one_line(_of_opencv(logged[0]))

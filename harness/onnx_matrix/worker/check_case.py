@@ -2,4 +2,6 @@
 
 import torch
 
-torch.onnx.export(torch.nn.Sequential(torch.nn.Linear(3, 2), torch.nn.ReLU()).eval(), (torch.randn(2, 3),), "model.onnx")
+torch.onnx.export(
+    torch.nn.Sequential(torch.nn.Linear(3, 2), torch.nn.ReLU()).eval(), (torch.randn(2, 3),), "model.onnx"
+)

@@ -169,7 +169,7 @@ def confine(work: Callable[[], None], timeout: float, memory: int, lifeline: int
     os.close(facts_write)
     os.close(log_write)
     facts, log = _Facts(), _Log()
-    streams = {facts_read: facts.add, log_read: log.add}
+    streams: dict[int, Callable[[bytes], None]] = {facts_read: facts.add, log_read: log.add}
     try:
         ending = _watch(pid, streams, facts.known, timeout, lambda: _growth(inherited) > memory, lifeline)
     finally:

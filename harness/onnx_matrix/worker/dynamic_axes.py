@@ -87,7 +87,11 @@ def _of_program(program: Any, tensors: list[str]) -> dict[str, Any]:
 
 
 def _axis(dim: Any, fallback: str) -> Axis | None:
-    if dim is None or isinstance(dim, int) or "STATIC" in str(getattr(dim, "type", dim if hasattr(dim, "name") else "")):
+    if (
+        dim is None
+        or isinstance(dim, int)
+        or "STATIC" in str(getattr(dim, "type", dim if hasattr(dim, "name") else ""))
+    ):
         return None
     name = dim if isinstance(dim, str) else getattr(dim, "__name__", "")
     low, high = getattr(dim, "min", None), getattr(dim, "max", None)

@@ -43,8 +43,8 @@ def inspect(job: dict[str, Any]) -> None:
     }
     report(graph=graph)
     if not job.get("unchecked"):
-      with stage("check"):
-        onnx.checker.check_model(job["model"], full_check=True)
+        with stage("check"):
+            onnx.checker.check_model(job["model"], full_check=True)
 
 
 def inspect_with_reference(job: dict[str, Any]) -> None:

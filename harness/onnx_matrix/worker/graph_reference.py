@@ -58,7 +58,9 @@ def _read(data: str, kind: str, names: list[str]) -> list[Any]:
             protos.sort(key=lambda proto: names.index(proto.name))
         return [onnx.numpy_helper.to_array(proto) for proto in protos]
     except Exception as error:
-        raise Refusal(f"{os.path.basename(data)} needs {len(names)} {kind} tensors, and one is unreadable: {error}") from error
+        raise Refusal(
+            f"{os.path.basename(data)} needs {len(names)} {kind} tensors, and one is unreadable: {error}"
+        ) from error
 
 
 def _generate(inputs: list[onnx.ValueInfoProto], seed: int) -> list[Any]:
@@ -66,7 +68,9 @@ def _generate(inputs: list[onnx.ValueInfoProto], seed: int) -> list[Any]:
     feed = []
     for value in inputs:
         kind = value.type.tensor_type
-        shape = [dim.dim_value if dim.HasField("dim_value") and dim.dim_value >= 0 else 2 + seed for dim in kind.shape.dim]
+        shape = [
+            dim.dim_value if dim.HasField("dim_value") and dim.dim_value >= 0 else 2 + seed for dim in kind.shape.dim
+        ]
         dtype = np.dtype(onnx.helper.tensor_dtype_to_np_dtype(kind.elem_type))
         # Small integers are the likeliest to be valid as indices, masks and lengths.
         values = generator.standard_normal(shape) if "float" in dtype.name else generator.randint(0, 2, shape)

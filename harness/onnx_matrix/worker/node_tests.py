@@ -18,7 +18,7 @@ def write(folder: str, keywords: list[str]) -> None:
 
     warnings.simplefilter("ignore")
     written = left_out = 0
-    for test in collect_testcases(None):  # type: ignore[arg-type]
+    for test in collect_testcases(None):
         if keywords and not any(keyword.lower() in test.name.lower() for keyword in keywords):
             continue
         graph = test.model.graph if test.model else None
@@ -36,7 +36,9 @@ def _write_one(test: Any, folder: str) -> None:
         os.makedirs(data, exist_ok=True)
         for kind, values in (("input", inputs), ("output", outputs)):
             for position, value in enumerate(values):
-                tensor = value if isinstance(value, onnx.TensorProto) else onnx.numpy_helper.from_array(np.asarray(value))
+                tensor = (
+                    value if isinstance(value, onnx.TensorProto) else onnx.numpy_helper.from_array(np.asarray(value))
+                )
                 onnx.save_tensor(tensor, os.path.join(data, f"{kind}_{position}.pb"))
     onnx.save(test.model, os.path.join(folder, "model.onnx"))
     with open(os.path.join(folder, "case.toml"), "w") as file:

@@ -127,7 +127,7 @@ def _watch_variables() -> None:
             _record("$" + name)
         return lookup(self, name)
 
-    type(os.environ).__getitem__ = get  # type: ignore[method-assign,assignment]
+    type(os.environ).__getitem__ = get  # type: ignore[method-assign]
 
 
 def _compile_local_modules_afresh() -> None:

@@ -21,7 +21,7 @@ def map_leaves(function: Callable[[str, Any], Any], value: Any, path: str = "") 
     if isinstance(value, Mapping):
         mapped = copy.copy(value) if hasattr(value, "__setitem__") else dict(value)
         for key, item in list(value.items()):
-            mapped[key] = inner(item, key)  # type: ignore[index]
+            mapped[key] = inner(item, key)
         return mapped
     if isinstance(value, (tuple, list)):
         items = [inner(item, index) for index, item in enumerate(value)]

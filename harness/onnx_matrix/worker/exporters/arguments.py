@@ -8,7 +8,9 @@ from ..call import Call
 from ..confinement import report, stage
 
 
-def invoke(call: Call, task: dict[str, Any], options: dict[str, Any], foreign: tuple[str, ...], notes: list[str]) -> Any:
+def invoke(
+    call: Call, task: dict[str, Any], options: dict[str, Any], foreign: tuple[str, ...], notes: list[str]
+) -> Any:
     """Call the real export with `options`, less the `foreign` ones, which belong to the other exporter."""
     for name in foreign:
         if name in options:

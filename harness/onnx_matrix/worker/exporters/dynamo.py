@@ -64,7 +64,9 @@ def _keep_registries(wanted: set[int]) -> None:
 
     def registered() -> object:
         qualified = [name for name in library if not name.startswith(("aten::", "prims::", "_operator::", "math::"))]
-        available = [hasattr(getattr(torch.ops, name.split("::")[0]), name.split("::")[1].split(".")[0]) for name in qualified]
+        available = [
+            hasattr(getattr(torch.ops, name.split("::")[0]), name.split("::")[1].split(".")[0]) for name in qualified
+        ]
         return [(len(entry.overloads), len(entry.complex)) for _, entry in library.items()], available
 
     before = registered()

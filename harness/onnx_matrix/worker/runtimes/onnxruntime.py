@@ -24,7 +24,9 @@ _RAW = {
     "float8_e8m0fnu": (24, "u1"),
 }
 _PACKED = {"uint4": (21, 4), "int4": (22, 4), "float4_e2m1fn": (23, 4), "uint2": (25, 2), "int2": (26, 2)}
-_NAMES = {f"tensor({name.replace('_', '').replace('m0fnu', 'm0').replace('m1fn', 'm1')})": name for name in (*_RAW, *_PACKED)}
+_NAMES = {
+    f"tensor({name.replace('_', '').replace('m0fnu', 'm0').replace('m1fn', 'm1')})": name for name in (*_RAW, *_PACKED)
+}
 
 
 def load(model: Model, registered: Any) -> Session:

@@ -1,0 +1,36 @@
+"""`pytest --onnx-matrix cases/`: one test for each cell. Without that flag it adds options and nothing else."""
+
+import pytest
+
+_OPTIONS = {
+    "grid": "A named grid.",
+    "torch": "Torch releases.",
+    "exporter": "Exporters.",
+    "opset": "Opsets.",
+    "runtime": "Runtimes.",
+    "python": "An existing environment.",
+    "torch-backend": "Which of PyTorch's builds to install.",
+    "memory": "The memory limit of each step.",
+    "disk-budget": "Disk space for environments.",
+    "baseline": "A baseline, whose failures become strict xfails.",
+    "out": "Where to save the run and its report.",
+}
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    group = parser.getgroup("onnx-matrix")
+    group.addoption(
+        "--onnx-matrix", action="store_true", help="Collect export scripts and ONNX files, one test a cell."
+    )
+    for name, text in _OPTIONS.items():
+        group.addoption(f"--onnx-matrix-{name}", metavar=name.upper(), help=text)
+    group.addoption("--onnx-matrix-with", action="append", dest="onnx_matrix_packages", help="A package for scripts.")
+    group.addoption("--onnx-matrix-jobs", type=int, metavar="N", help="Processes at a time.")
+    group.addoption("--onnx-matrix-timeout", type=float, metavar="SECONDS", help="The time limit of each step.")
+
+
+def pytest_configure(config: pytest.Config) -> None:
+    if config.getoption("onnx_matrix"):
+        from onnx_matrix.pytest_plugin.matrix import Matrix
+
+        config.pluginmanager.register(Matrix(config), "onnx-matrix-cells")
