@@ -50,9 +50,7 @@ def run(
                 cases or (), out=out, baseline=baseline, dask=dask, progress=progress, **flags.options(context)
             )
     except running.Interrupted as stop:
-        tell(
-            f"Interrupted. The partial run in {stop.folder} has {counted(stop.cells, 'cell')}. Run again to go on."
-        )
+        tell(f"Interrupted. The partial run in {stop.folder} has {counted(stop.cells, 'cell')}. Run again to go on.")
         return Exit.INTERRUPTED
     write(render(result.run, Format.TABLE, result.difference, colour=has_colour()))
     write(f"\nReport: {one_line(str(result.report))}\n")

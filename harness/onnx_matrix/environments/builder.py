@@ -1,9 +1,11 @@
 """Resolve specs to locks, and build the environments that jobs need."""
 
+import csv
+import os
 import tempfile
 import threading
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import msgspec
@@ -68,6 +70,18 @@ class Builder:
                 self._build(spec, resolved, folder)
         self.store.touch(spec.release)
         return str(python)
+
+    def discard_if_damaged(self, spec: Spec) -> bool:
+        """Remove the spec's environment if files have gone from it, so that its next use builds it again."""
+        if spec.python or not self.is_built(spec):
+            return False
+        folder = self._folder(spec, self.resolve(spec))
+        with self.store.claim(f"{spec.release}.build"):
+            damaged = not all(map(os.path.exists, _installed_files(folder)))
+            if damaged:
+                self.store.discard(folder)
+                self.store.discard(self.store.folder(spec.release) / "uv")
+        return damaged
 
     def let_go(self, release: str) -> None:
         with self._guard:
@@ -175,6 +189,14 @@ class Builder:
             return spec.library == TORCH and theirs and not holding and not self._closed
 
         return may_wait
+
+
+def _installed_files(folder: Path) -> Iterator[Path]:
+    packages = list(folder.glob("lib/*/site-packages"))
+    yield from packages or [folder / "lib" / "site-packages"]
+    for record in (record for each in packages for record in each.glob("*.dist-info/RECORD")):
+        rows = csv.reader(record.read_text("utf-8").splitlines())
+        yield from (record.parent.parent / row[0] for row in rows if row)
 
 
 def _backend(spec: Spec) -> list[str]:

@@ -19,6 +19,7 @@ from onnx_matrix.execution.resources import DEFAULT_TIMEOUT, Resources
 from onnx_matrix.execution.scratch import Scratch
 from onnx_matrix.execution.slots import Slots
 from onnx_matrix.planning.jobs import Task
+from onnx_matrix.records.cell import Exporter
 from onnx_matrix.records.errors import SetupError
 
 # The two workers that need only the onnx package run in the controller's own environment.
@@ -58,16 +59,20 @@ class Workers:
         key = (spec, task.exporter if task else None)
         with self._turn(key):
             if key not in self._checks:
-                try:
-                    with self._scratch.folder() as folder:
-                        trivial.check(
-                            spec, key[1], folder, lambda job: self.ask(spec, job, DEFAULT_TIMEOUT, _CHECK_MEMORY)
-                        )
-                    self._checks[key] = None
-                except SetupError as error:
-                    self._checks[key] = error
+                self._checks[key] = self._try_trivial(spec, key[1])
+                if self._checks[key] and not self._stopped and self._builder.discard_if_damaged(spec):
+                    self._end([process] if (process := self._warm.pop(spec, None)) else [])
+                    self._checks[key] = self._try_trivial(spec, key[1])
         if failure := self._checks[key]:
             raise SetupError(str(failure))
+
+    def _try_trivial(self, spec: Spec, exporter: Exporter | None) -> SetupError | None:
+        try:
+            with self._scratch.folder() as folder:
+                trivial.check(spec, exporter, folder, lambda job: self.ask(spec, job, DEFAULT_TIMEOUT, _CHECK_MEMORY))
+        except SetupError as error:
+            return error
+        return None
 
     def ask(self, spec: Spec, job: dict[str, Any], timeout: float, memory: int | None = None) -> Reply:
         """Do a job, once more if something outside it got in the way. It writes only under `job["folder"]`."""

@@ -11,7 +11,7 @@ from onnx_matrix.records.run import Run
 from onnx_matrix.reporting.causes import Cause, Severity, causes
 from onnx_matrix.reporting.text import counted
 
-INTERRUPTED = "This run was interrupted, so some cells are absent. The same command goes on from here."
+INTERRUPTED = "This run is partial: it was interrupted, so some cells are absent. The same command goes on from here."
 
 
 class Mark(Enum):

@@ -57,7 +57,7 @@ def export(job: dict[str, Any]) -> None:
     main = sys.modules["__main__"] = types.ModuleType("__main__")
     main.__file__ = job["script"]
     extensions.manage(job["extensions"])
-    reads.track(job["reads"], job["temporary"], job["extensions"])
+    reads.track(job["reads"], job["temporary"], job["folder"], job["extensions"])
     reads.add_literals(source, job["script"])
     reads.add_named((word.rpartition("=")[2] for word in job["arguments"]), job["directory"])
     real_export, calls = torch.onnx.export, 0
@@ -113,7 +113,7 @@ def _at_the_call(job: dict[str, Any], call: Any, frame: types.FrameType | None) 
         if task.get("reference"):
             outcome = unconfined(functools.partial(reference.write, call, others, task["folder"], isolate, forkable))
         else:
-            outcome = isolate(functools.partial(_export, call, task))
+            outcome = isolate(functools.partial(_export, call, {**task, "fresh": job["fresh"]}))
         report(**{f"outcome{index}": outcome})
         if task.get("reference") and "reference" not in outcome:
             break

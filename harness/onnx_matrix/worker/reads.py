@@ -35,7 +35,7 @@ def track(destination: str, *ours: str) -> None:
     """Record from now on. Nothing under the folders in `ours` counts."""
     global _descriptor, _ignored
     _descriptor = os.open(destination, os.O_WRONLY | os.O_APPEND | os.O_CREAT)
-    _ignored = (*INSTALLED, "/proc/", "/sys/", "/dev/", *ours)
+    _ignored = (*INSTALLED, "/proc/", "/sys/", "/dev/", *(os.path.join(folder, "") for folder in ours))
     sys.addaudithook(_audit)
     _watch_stat()
     _watch_variables()

@@ -41,7 +41,7 @@ def run(job: dict[str, Any]) -> None:
 
 
 def _register_kernels(job: dict[str, Any]) -> Any:
-    reads.track(job["reads"], job["temporary"])
+    reads.track(job["reads"], job["temporary"], job["folder"])
     sys.path.insert(0, os.path.dirname(job["kernels"]))
     with stage("environment"):
         register = runpy.run_path(job["kernels"]).get(f"register_{job['library']}")

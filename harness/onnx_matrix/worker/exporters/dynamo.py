@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import functools
 import importlib
 import inspect
+import sys
 from typing import Any
 
 import torch
@@ -42,7 +44,10 @@ def warm_up(wanted: list[int]) -> None:
     """One export pays for the lazy imports and caches that each child would otherwise pay for."""
     _keep_registries({max(opset, _FIRST_NATIVE_OPSET) for opset in wanted})
     model = torch.nn.Sequential(torch.nn.Linear(2, 2), torch.nn.ReLU()).eval()
-    torch.onnx.export(model, (torch.ones(2, 2),), dynamo=True, opset_version=_FIRST_NATIVE_OPSET, verbose=False)
+    dynamic = ({0: torch.export.Dim("warm")},)
+    torch.onnx.export(
+        model, (torch.ones(3, 2),), dynamo=True, opset_version=_FIRST_NATIVE_OPSET, dynamic_shapes=dynamic
+    )
     torch.compiler.reset()
 
 
@@ -80,10 +85,19 @@ def _keep_registries(wanted: set[int]) -> None:
     registry.from_torchlib = staticmethod(from_torchlib)
 
 
+def _list_operators_once() -> None:
+    """Torch's private `_materialize_cpp_cia_ops` touches every operator, some 60 times an export. Once is enough."""
+    utils: Any = sys.modules.get("torch._export.utils")
+    if hasattr(utils, "_materialize_cpp_cia_ops"):
+        utils._materialize_cpp_cia_ops = functools.cache(utils._materialize_cpp_cia_ops)
+
+
 def export(call: Call, task: dict[str, Any]) -> None:
     options = dict(call.options)
     if task["embed"]:
         options["external_data"] = False
+    if not task["fresh"]:
+        _list_operators_once()
     notes: list[str] = []
     # Some releases fall back on TorchScript when they fail.
     torchscript.observe(call, task)
