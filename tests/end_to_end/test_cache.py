@@ -2,10 +2,10 @@
 
 import numpy as np
 import pytest
-from project import ORT, script
 
 import onnx_matrix
 from onnx_matrix.execution.process import Process
+from project import ORT, script
 
 pytestmark = pytest.mark.real
 

@@ -1,16 +1,16 @@
 """A case may do anything, and a run may be killed. Every other cell is still right, and nothing is left running."""
 
-import sys
 import signal
+import sys
 import time
 import uuid
 
 import numpy as np
 import psutil
 import pytest
-from project import ONE, ORT, eventually, script
 
 import onnx_matrix
+from project import ONE, ORT, eventually, script
 
 pytestmark = pytest.mark.real
 

@@ -6,10 +6,10 @@ import socket
 from pathlib import Path
 
 import pytest
-from project import OPENCV5, ORT, eventually
 
 import onnx_matrix
 from onnx_matrix.environments.store import disk_usage
+from project import OPENCV5, ORT, eventually
 
 pytestmark = pytest.mark.real
 

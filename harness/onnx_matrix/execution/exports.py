@@ -37,7 +37,7 @@ class Exports:
         self._resources = resources
 
     def cached(self, job: Job) -> dict[Task, Entry[Exported]]:
-        entries = {task: self._cache.get(self._key(job, task), Exported) for task in job.tasks}
+        entries = {task: self._cache.get(self.key(job, task), Exported) for task in job.tasks}
         return {task: entry for task, entry in entries.items() if entry}
 
     def make(self, job: Job, tasks: list[Task], folder: Path) -> Iterator[tuple[Task, Entry[Exported] | SetupError]]:
@@ -52,7 +52,7 @@ class Exports:
                 yield task, error
         if not working:
             return
-        keys = {task: self._key(job, task) for task in working}
+        keys = {task: self.key(job, task) for task in working}
         started = reads.now(folder)
         first, entries = self._submit(job, [None, *working], folder / "0")
         outcomes = {task: (first, f"outcome{index}", folder / "0") for index, task in enumerate(working, 1)}
@@ -72,7 +72,7 @@ class Exports:
             settled = is_settled(facts.eager, facts.export, facts.inspection)
             yield task, self._cache.put(keys[task], facts, own, state if settled else None)
 
-    def _key(self, job: Job, task: Task) -> str:
+    def key(self, job: Job, task: Task) -> str:
         assert job.torch is not None
         script = (job.case.file, self._cache.digests.of_file(job.case.file), job.directory, job.arguments, job.call)
         options = (task, job.embed, job.static, self._resources.fresh)

@@ -47,12 +47,12 @@ class Session:
         self.scratch = Scratch(store)
         self.scrubber = Scrubber(store.root)
         self._cache_claim = store.claim("cache", shared=True)
-        self._cache = self._open_cache(store)
+        self.cache = self._open_cache(store)
         self.workers = Workers(self.builder, resources, self.scratch)
         self._releases = Releases(self.builder, self.workers.retire)
         self.workers.interpreter = self._releases.interpreter
-        parts = (self.builder, self.workers, self._cache, self.scratch, resources)
-        self._exports = Exports(*parts)
+        parts = (self.builder, self.workers, self.cache, self.scratch, resources)
+        self.exports = Exports(*parts)
         self.runs = Runs(*parts)
         self._cells = Cells(self.runs, resources)
         # More threads than cores, since many wait for a turn, an install or an equal run.
@@ -147,10 +147,10 @@ class Session:
         assert original.exported is not None
         for name in {arrays.INPUTS, arrays.REFERENCE} & original.exported.files.keys():
             os.link(original.exported.folder / name, folder / name)
-        reply = self._exports.inspect(original.job, folder)
+        reply = self.exports.inspect(original.job, folder)
         graph = msgspec.convert(reply.get("graph"), Graph | None)
         facts = replace(original.exported.facts, inspection=msgspec.convert(reply, Ending), graph=graph)
-        return self._cells.of_export(original.job, original.task, self._cache.put("", facts, folder, None), folder)
+        return self._cells.of_export(original.job, original.task, self.cache.put("", facts, folder, None), folder)
 
     @contextmanager
     def holding(self, job: Job) -> Iterator[None]:
@@ -194,13 +194,13 @@ class Session:
             if job.excluded:
                 verdict = unfit(job.excluded)
             elif job.torch is None:
-                yield missing[0], model_files.prepare(job.case, folder, self.workers, self._cache, self.resources)
+                yield missing[0], model_files.prepare(job.case, folder, self.workers, self.cache, self.resources)
                 return
             else:
-                for task, entry in self._exports.cached(job).items():
+                for task, entry in self.exports.cached(job).items():
                     missing.remove(task)
                     yield task, entry
-                for task, made in self._exports.make(job, list(missing), folder):
+                for task, made in self.exports.make(job, list(missing), folder):
                     missing.remove(task)
                     yield task, broken(str(made)) if isinstance(made, SetupError) else made
                 return
@@ -220,7 +220,7 @@ class Session:
                     job.torch
                     and job.torch not in tried
                     and not job.excluded
-                    and len(self._exports.cached(job)) < len(job.tasks)
+                    and len(self.exports.cached(job)) < len(job.tasks)
                 ):
                     tried.add(job.torch)
                     self._releases.prefetch(job.torch)

@@ -1,0 +1,96 @@
+"""The nightly job's logic, which runs anywhere: `tox -e nightly -- publish`, then `python .ci/nightly.py issue`."""
+
+import argparse
+import json
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+TITLE = "The nightly matrix differs from the baseline"
+KEPT_RUNS = 60
+_MOST_BODY = 60_000
+_NEWEST = ("latest", "pre")
+
+
+def publish(runs: Path, baseline: Path, history: Path, site: Path) -> int:
+    """Merge whatever runs there are, gate on the baseline, and write the site, with any problems in problems.md."""
+    import onnx_matrix
+    from onnx_matrix.reporting.changes import render_difference
+    from onnx_matrix.reporting.formats import Format
+
+    problems, summary = [], []
+    site.mkdir(parents=True, exist_ok=True)
+
+    def gate(title: str, run: onnx_matrix.Run, everything: bool) -> None:
+        difference = onnx_matrix.diff(baseline, run, everything=everything)
+        summary.append(f"## {title}\n\n{render_difference(difference, Format.MARKDOWN)}")
+        if difference.failed:
+            problems.append(summary[-1])
+
+    def missing(title: str, error: Exception) -> None:
+        summary.append(f"## {title}\n\nThere are no usable results.\n\n    {' '.join(str(error).split())}\n")
+        problems.append(summary[-1])
+
+    try:
+        merged = onnx_matrix.merge([runs / "parts"], runs / "matrix", baseline=baseline)
+        # Everything, since a job that was lost never asked for its cells.
+        gate("The full grid", merged, everything=True)
+        summary.append(onnx_matrix.show(merged, "markdown"))
+        tonight = history / merged.started.replace(":", "")
+        tonight.mkdir(parents=True, exist_ok=True)
+        shutil.copy(runs / "matrix" / "results.jsonl", tonight)
+        for old in sorted(history.iterdir())[:-KEPT_RUNS]:
+            shutil.rmtree(old)
+        onnx_matrix.report([history], site / "index.html", baseline=baseline)
+    except onnx_matrix.OnnxMatrixError as error:
+        missing("The full grid", error)
+    # Not merged in: the newest torch may be the grid's own with a newer onnxscript, and so disagree on the same cells.
+    for name in _NEWEST:
+        try:
+            run = onnx_matrix.load(runs / "newest" / name)
+            gate(f"The newest releases ({name})", run, everything=False)
+            onnx_matrix.report([run], site / f"{name}.html", baseline=baseline)
+        except onnx_matrix.OnnxMatrixError as error:
+            missing(f"The newest releases ({name})", error)
+    (site / "problems.md").write_text("\n".join(problems), "utf-8")
+    if step_summary := os.environ.get("GITHUB_STEP_SUMMARY"):
+        with open(step_summary, "a", encoding="utf-8") as file:
+            file.write("\n".join(summary)[:300_000])
+    print("\n".join(problems) or "The gate passes.")
+    return 1 if problems else 0
+
+
+def issue(site: Path) -> int:
+    """Keep one issue open while there are problems, and close it when there are none."""
+
+    def gh(*words: str, text: str = "") -> str:
+        return subprocess.run(["gh", "issue", *words], input=text, stdout=subprocess.PIPE, text=True, check=True).stdout
+
+    path = site / "problems.md"
+    body = path.read_text("utf-8")[:_MOST_BODY] if path.exists() else "The nightly job could not publish its results."
+    listed = gh("list", "--state", "open", "--author", "app/github-actions", "--limit", "200", "--json", "number,title")
+    number = next((str(found["number"]) for found in json.loads(listed) if found["title"] == TITLE), None)
+    if body and number:
+        gh("edit", number, "--body-file", "-", text=body)
+    elif body:
+        gh("create", "--title", TITLE, "--body-file", "-", text=body)
+    elif number:
+        gh("close", number, "--comment", "The nightly matrix agrees with the baseline again.")
+    return 0
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("step", choices=("publish", "issue"))
+    parser.add_argument("--runs", type=Path, default=Path("reports/runs"))
+    parser.add_argument("--baseline", type=Path, default=Path("reports/baseline.toml"))
+    options = parser.parse_args()
+    if options.step == "issue":
+        return issue(options.runs / "site")
+    return publish(options.runs, options.baseline, options.runs / "history", options.runs / "site")
+
+
+if __name__ == "__main__":
+    sys.exit(main())

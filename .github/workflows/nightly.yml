@@ -1,0 +1,127 @@
+name: Nightly
+
+on:
+  schedule:
+    - cron: "17 2 * * *"
+  workflow_dispatch:
+
+permissions: {}
+
+concurrency:
+  group: nightly
+
+jobs:
+  matrix:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 120
+    permissions:
+      contents: read
+    strategy:
+      fail-fast: false
+      matrix:
+        env: [torch1.9, torch1.11, torch1.13, torch2.0, torch2.1, torch2.5, torch2.9, torch2.16, latest, pre]
+    env:
+      TOXENV: ${{ matrix.env }}
+      ONNX_MATRIX_DISK_BUDGET: 4GB
+    steps:
+      - uses: actions/checkout@v4
+        with:
+          persist-credentials: false
+      - uses: actions/setup-python@v5
+        with:
+          python-version: |
+            3.9
+            3.11
+      - uses: actions/cache@v4
+        with:
+          path: |
+            ~/.cache/onnx-matrix/locks
+            ~/.cache/onnx-matrix/releases
+            ~/.cache/onnx-matrix/extensions
+          key: store-${{ matrix.env }}-${{ hashFiles('harness/onnx_matrix/*/*.toml', 'cases/custom_operators/**') }}
+          restore-keys: store-${{ matrix.env }}-
+      - run: pip install tox
+      - run: tox -- --torch-backend cpu
+      - if: ${{ !cancelled() }}
+        uses: actions/upload-artifact@v4
+        with:
+          name: run-${{ matrix.env }}
+          path: reports/runs
+
+  publish:
+    needs: matrix
+    if: ${{ !cancelled() }}
+    runs-on: ubuntu-24.04
+    permissions:
+      contents: read
+    outputs:
+      page: ${{ steps.page.outcome }}
+    steps:
+      - uses: actions/checkout@v4
+        with:
+          persist-credentials: false
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.11"
+      - uses: actions/download-artifact@v4
+        with:
+          pattern: run-*
+          merge-multiple: true
+          path: reports/runs
+      - uses: actions/cache/restore@v4
+        with:
+          path: reports/runs/history
+          key: history-${{ github.run_id }}-${{ github.run_attempt }}
+          restore-keys: history-
+      - run: pip install tox
+      - name: Merge, and gate on the baseline
+        run: tox -e nightly -- publish
+      - if: ${{ !cancelled() }}
+        uses: actions/cache/save@v4
+        with:
+          path: reports/runs/history
+          key: history-${{ github.run_id }}-${{ github.run_attempt }}
+      - if: ${{ !cancelled() }}
+        uses: actions/upload-artifact@v4
+        with:
+          name: site
+          path: reports/runs/site
+      - id: page
+        if: ${{ !cancelled() && hashFiles('reports/runs/site/index.html') != '' }}
+        uses: actions/upload-pages-artifact@v3
+        with:
+          path: reports/runs/site
+
+  pages:
+    needs: publish
+    if: ${{ !cancelled() && needs.publish.outputs.page == 'success' }}
+    runs-on: ubuntu-24.04
+    permissions:
+      pages: write
+      id-token: write
+    environment:
+      name: github-pages
+      url: ${{ steps.deploy.outputs.page_url }}
+    steps:
+      - id: deploy
+        uses: actions/deploy-pages@v4
+
+  issue:
+    needs: publish
+    if: ${{ !cancelled() }}
+    runs-on: ubuntu-24.04
+    permissions:
+      contents: read
+      issues: write
+    steps:
+      - uses: actions/checkout@v4
+        with:
+          persist-credentials: false
+      - uses: actions/download-artifact@v4
+        continue-on-error: true
+        with:
+          name: site
+          path: reports/runs/site
+      - run: python3 .ci/nightly.py issue
+        env:
+          GH_TOKEN: ${{ github.token }}

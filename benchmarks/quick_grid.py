@@ -1,0 +1,128 @@
+"""The quick grid against plain scripts, the floor, its own cache, one job and --fresh.
+
+    python benchmarks/quick_grid.py [plain] [floor] [cache] [jobs] [fresh]
+
+Each ratio is of wall times taken side by side, so the machine should be idle.
+"""
+
+import shutil
+import sys
+import tempfile
+from collections import defaultdict
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from yardstick import Yardstick, command, seconds
+
+import onnx_matrix
+from onnx_matrix.api.running import plan
+from onnx_matrix.environments.store import Store
+from onnx_matrix.execution.resources import Resources, cores
+from onnx_matrix.execution.session import Session
+from onnx_matrix.planning.cases import corpus
+from onnx_matrix.planning.jobs import Job, Task
+
+
+def ours(folder: Path, *words: object) -> float:
+    return seconds(lambda: command("run", *words, "--out", folder / "run"))
+
+
+def against_plain(folder: Path, fast: float) -> None:
+    yardstick, jobs = Yardstick(folder), plan().jobs
+
+    def chain(job: Job, task: Task) -> None:
+        yardstick.export([(job, task)])
+        for runtime in job.runtimes if yardstick.runnable(job, task) else ():
+            yardstick.run(runtime, job.case.kernels, [yardstick.place(job, task)])
+
+    for job in jobs:
+        if "cpp_extension" in job.case.info.text:
+            yardstick.export([(job, job.tasks[0])])
+    with ThreadPoolExecutor(cores()) as pool:
+        plain = seconds(lambda: list(pool.map(lambda pair: chain(*pair), [(j, t) for j in jobs for t in j.tasks])))
+    print(f"a process for each export and run: {plain:.0f} s, so onnx-matrix is {plain / fast:.1f}x faster")
+
+
+def against_floor(folder: Path) -> None:
+    """Both sides do one thing at a time."""
+    crashing = {cell.case for cell in onnx_matrix.load(folder / "run").cells if cell.symptom == "crash"}
+    jobs = [job for job in plan().jobs if job.case.name not in crashing and job.case.info.topic != "custom_operators"]
+    (folder / "floor").mkdir()
+    yardstick, exports = Yardstick(folder / "floor"), defaultdict(list)
+    for job in jobs:
+        exports[job.torch] += [(job, task) for task in job.tasks]
+
+    def floor() -> None:
+        for batch in exports.values():
+            yardstick.export(batch)
+        places = [yardstick.place(*pair) for batch in exports.values() for pair in batch if yardstick.runnable(*pair)]
+        for runtime in jobs[0].runtimes:
+            yardstick.run(runtime, None, places).check_returncode()
+
+    names = sorted({job.case.name for job in jobs})
+    least, own = seconds(floor), ours(folder, *names, "--no-cache", "--jobs", 1)
+    print(
+        f"{len(names)} cases, one warm process an environment: {least:.0f} s; onnx-matrix {own:.0f} s: {own / least:.2f}x"
+    )
+
+
+def with_cache(folder: Path) -> None:
+    """On a copy of the corpus, so that a case can be edited."""
+    cases = shutil.copytree(corpus(), folder / "cases")
+    words = (cases, "--tag", "quick")
+    first = ours(folder, *words, "--no-cache")
+    ours(folder, *words)
+    second = ours(folder, *words)
+    edited = next(cases.rglob("same_padding_conv.py"))
+    edited.write_text(edited.read_text() + "# Edited.\n")
+    print(
+        f"first run {first:.1f} s; second {second:.2f} s ({second / first:.1%}); one case edited {ours(folder, *words):.1f} s"
+    )
+
+
+def against_fresh() -> None:
+    jobs = plan().jobs
+
+    def outcome(fresh: bool) -> tuple[dict[object, object], dict[object, object]]:
+        with Session(Store(budget=10**12), Resources(fresh=fresh, cache=False), print) as session:
+            with ThreadPoolExecutor(cores()) as pool:
+                for job in jobs:
+                    session.expect(job)
+                found = [evidence for each in pool.map(session.examine, jobs) for evidence in each]
+            cells = [line.cell for evidence in found for line in session.lines_of(evidence) if line.cell]
+        graphs = {
+            e.job.export_key(e.task): e.exported.facts.graph for e in found if e.exported and e.exported.facts.graph
+        }
+        return {**graphs}, {cell.key: (cell.status, cell.stage, cell.symptom, cell.fault, cell.blame) for cell in cells}
+
+    for kind, fast, fresh in zip(("graphs", "verdicts"), outcome(False), outcome(True), strict=True):
+        differing = [key for key in fast.keys() | fresh.keys() if fast.get(key) != fresh.get(key)]
+        print(f"{kind}: {len(differing)} of {len(fresh)} differ from --fresh", *differing)
+
+
+def main(parts: list[str]) -> None:
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = Path(scratch)
+        if set(parts) - {"fresh"}:
+            ours(folder)
+        if {"plain", "jobs"} & set(parts):
+            fast = ours(folder, "--no-cache")
+            print(f"{len(onnx_matrix.load(folder / 'run').cells)} cells, {cores()} jobs, an empty cache: {fast:.1f} s")
+        if "floor" in parts:
+            against_floor(folder)
+        if "jobs" in parts:
+            one, two = (
+                ours(folder, "--no-cache", "--jobs", 1),
+                fast if cores() == 2 else ours(folder, "--no-cache", "--jobs", 2),
+            )
+            print(f"--jobs 1: {one:.1f} s; --jobs 2: {two:.1f} s: {one / two:.2f}x")
+        if "cache" in parts:
+            with_cache(folder)
+        if "plain" in parts:
+            against_plain(folder, fast)
+        if "fresh" in parts:
+            against_fresh()
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:] or ["plain", "floor", "cache", "jobs", "fresh"])

@@ -1,0 +1,62 @@
+"""10,000 and 100,000 cells through planning, the cache, the results and the report: `python benchmarks/scale.py`.
+
+One case is really exported and run. Its exports are then filed in the cache under many copies of the script.
+"""
+
+import os
+import resource
+import shutil
+import tempfile
+from pathlib import Path
+
+from yardstick import command, seconds
+
+import onnx_matrix
+from onnx_matrix.api.running import plan
+from onnx_matrix.environments.store import Store
+from onnx_matrix.execution.resources import Resources
+from onnx_matrix.execution.session import Session
+from onnx_matrix.planning.cases import corpus
+
+AXES = {"grid": "full", "torch": "2.0.1", "opset": "9-18"}
+CELLS_A_CASE = 40
+
+
+def fill(cases: Path, store: Store) -> None:
+    jobs = plan(cases, **AXES).jobs
+    with Session(store, Resources(), print) as session:
+        originals = session.examine(jobs[0])
+        for job in jobs[1:]:
+            for original in originals:
+                assert original.exported is not None
+                folder = session.scratch.new_folder()
+                for name in original.exported.files:
+                    os.link(original.exported.folder / name, folder / name)
+                session.cache.put(session.exports.key(job, original.task), original.exported.facts, folder, {})
+
+
+def main() -> None:
+    usual, times = Store(budget=10**12), []
+    with tempfile.TemporaryDirectory(dir=usual.root) as scratch:
+        # A store of its own, with the usual one's environments.
+        store = Store(Path(scratch, "store"), usual.budget)
+        store.root.mkdir()
+        for name in ("locks", "releases", "claims"):
+            (usual.root / name).mkdir(exist_ok=True)
+            (store.root / name).symlink_to(usual.root / name)
+        for cells in (10_000, 100_000):
+            cases, out = Path(scratch, f"cases{cells}"), Path(scratch, f"run{cells}")
+            cases.mkdir()
+            for number in range(cells // CELLS_A_CASE):
+                shutil.copy(corpus() / "normalisation" / "conv_relu_batchnorm.py", cases / f"case{number}.py")
+            fill(cases, store)
+            flags = [word for name, value in AXES.items() for word in (f"--{name}", value)]
+            line = ("run", cases, *flags, "--out", out, "--disk-budget", "1TB")
+            times.append(seconds(lambda line=line: command(*line, ONNX_MATRIX_HOME=str(store.root))))
+            peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1000
+            print(f"{len(onnx_matrix.load(out).cells):,} cells: {times[-1]:.1f} s; no process was over {peak:.0f} MB")
+    print(f"ten times the cells take {times[1] / times[0]:.1f}x the time")
+
+
+if __name__ == "__main__":
+    main()
