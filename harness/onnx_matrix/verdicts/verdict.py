@@ -40,7 +40,7 @@ def of_ending(ending: Ending, otherwise: Stage) -> Verdict:
     """The verdict on a process that ended badly. `otherwise` is the stage that it was preparing or concluding."""
     stage = Stage(ending.stage) if ending.stage in list(Stage) else otherwise
     if ending.end == End.REFUSAL:
-        return Verdict(status=Status.SKIP, stage=stage, message=ending.refusal)
+        return Verdict(status=Status.SKIP, stage=stage, message=" ".join(ending.refusal.split()))
     symptom, message = describe(ending, stage)
     if messages.disk_is_full(ending):
         return broken(f"the disk is full: free some space and run again ({message})")

@@ -1,0 +1,167 @@
+"""From what workers report to a verdict and its notes."""
+
+import signal
+
+import numpy as np
+import pytest
+from msgspec.structs import replace
+
+from onnx_matrix.planning.cases import read_case
+from onnx_matrix.planning.jobs import make_job
+from onnx_matrix.verdicts import judge, notes
+from onnx_matrix.verdicts.facts import End, Ending, Exported, Graph, InputSet, Raised, Ran, Reference
+from onnx_matrix.verdicts.tolerance import Tolerance
+from onnx_matrix.verdicts.verdict import of_ending
+
+DONE = Ending(end=End.DONE)
+GRAPH = Graph(inputs=("x",), outputs=("y",), tensors_only=True, opset=17, operators=("Relu",), external=(), digest="")
+EXAMPLE = InputSet(name="example", outputs=("y",), shapes=((2,),), inputs_digest="a", outputs_digest="a")
+FRESH = replace(EXAMPLE, name="fresh", inputs_digest="b", outputs_digest="b")
+ONES = np.ones(2, np.float32)
+RIGHT = {"0.0": ONES, "1.0": ONES}
+
+
+def raised(stage, text="no", kind="RuntimeError"):
+    return Ending(end=End.EXCEPTION, stage=stage, errors=(Raised((kind,), text),))
+
+
+def exported(*sets, **fields):
+    reference = Reference(inputs=("x",), sets=sets or (EXAMPLE, FRESH))
+    return Exported(
+        **{"eager": DONE, "reference": reference, "export": DONE, "inspection": DONE, "graph": GRAPH} | fields
+    )
+
+
+def judged(got, expected=RIGHT, export=None, ending=DONE, finished=None):
+    export = export or exported()
+    ran = Ran(ending=ending, finished_sets=len(export.reference.sets) if finished is None else finished)
+    return judge.of_run(export, expected, ran, got, Tolerance())
+
+
+def words(verdict):
+    return " ".join(filter(None, (verdict.status, verdict.stage, verdict.symptom)))
+
+
+@pytest.mark.parametrize(
+    ("ending", "expected", "said"),
+    [
+        (raised("load"), "fail load exception", "RuntimeError: no"),
+        (raised("eager"), "skip eager exception", "RuntimeError: no"),
+        (raised("environment"), "error environment exception", "RuntimeError: no"),
+        (raised(None), "error environment exception", "own code failed"),
+        (raised("export", "[Errno 28] No space left on device"), "error environment exception", "disk is full"),
+        (raised("run", "std::bad_alloc"), "fail run memory", "bad_alloc"),
+        (raised("run", "", "MemoryError"), "fail run memory", "MemoryError"),
+        (Ending(end=End.SIGNAL, stage="load", code=signal.SIGSEGV), "fail load crash", "SIGSEGV at load"),
+        (Ending(end=End.SIGNAL, code=signal.SIGKILL), "error environment exception", "SIGKILL"),
+        (Ending(end=End.EXIT, stage="export", code=0), "fail export crash", "status 0"),
+        (Ending(end=End.TIMEOUT, stage="run"), "fail run timeout", "--timeout"),
+        (Ending(end=End.MEMORY), "fail run memory", "--memory"),
+        (Ending(end=End.REFUSAL, refusal="can't be\ncompared"), "skip run", "can't be compared"),
+    ],
+)
+def test_each_bad_ending_has_its_verdict(ending, expected, said):
+    verdict = of_ending(ending, "run")
+    assert words(verdict) == expected
+    assert said in verdict.message
+
+
+def test_a_file_at_another_opset_fails_at_export():
+    assert judge.before_runtimes(exported(), 17) is None
+    verdict = judge.before_runtimes(exported(), 13)
+    assert (words(verdict), verdict.fault) == ("fail export wrong_opset", "exporter")
+    assert verdict.message == "asked for opset 13, wrote 17"
+
+
+def test_an_invalid_file_still_goes_to_the_runtimes():
+    invalid = exported(inspection=raised("load", "bad node"))
+    assert judge.before_runtimes(invalid, 17) is None
+    assert (judge.checker(invalid), judge.checker(exported())) == ("RuntimeError: bad node", "valid")
+    assert judge.checker(exported(inspection=Ending(end=End.TIMEOUT))) is None
+
+
+def test_a_failed_export_is_the_exporters_fault_unless_a_limit_stopped_it():
+    assert judge.before_runtimes(exported(export=raised("export"), graph=None), 17).fault == "exporter"
+    assert judge.before_runtimes(exported(export=Ending(end=End.TIMEOUT, stage="export"), graph=None), 17).fault is None
+    unreadable = judge.before_runtimes(exported(inspection=raised("load"), graph=None), 17)
+    assert (words(unreadable), unreadable.fault) == ("fail export exception", "exporter")
+
+
+def test_a_script_that_does_not_run_is_skipped_with_a_remedy():
+    verdict = judge.before_runtimes(Exported(eager=raised("eager", "No module named 'timm'")), 17)
+    assert (words(verdict), "--with timm" in verdict.message) == ("skip eager exception", True)
+    verdict = judge.before_runtimes(Exported(eager=raised("eager"), failed_set="OTHER_INPUTS[1]"), 17)
+    assert verdict.message.startswith("eager torch fails on OTHER_INPUTS[1]")
+
+
+def test_inputs_are_fed_by_the_argument_behind_them_and_never_guessed():
+    dropped = exported(reference=Reference(inputs=("unused", "used"), sets=(EXAMPLE,)))
+    assert judge.feeds(replace(dropped, feeds=(("used",),))) == [("x", 1)]
+    assert words(judge.before_runtimes(dropped, 17)) == "skip run"
+
+
+def test_a_pass_needs_every_output_of_every_set():
+    two = exported(*(replace(each, outputs=("y", "z")) for each in (EXAMPLE, FRESH)))
+    expected = dict.fromkeys(("0.0", "0.1", "1.0", "1.1"), ONES)
+    assert words(judged(expected, expected, two)) == "pass"
+    for key in expected:
+        assert words(judged(expected | {key: -ONES}, expected, two)) == "fail compare values"
+        assert words(judged({k: ONES for k in expected if k != key}, expected, two)) == "fail compare shape"
+    assert words(judged(expected)) == "fail compare shape"
+
+
+def test_a_failure_names_its_set_and_says_if_only_the_example_shape_works():
+    same_shape = judged(RIGHT | {"1.0": -ONES})
+    assert (same_shape.input_set, same_shape.notes) == ("fresh", ())
+    assert same_shape.message.endswith("(input set: fresh)")
+    longer = exported(EXAMPLE, replace(FRESH, shapes=((5,),)))
+    refused = judged(RIGHT, export=longer, ending=raised("run"), finished=1)
+    assert (words(refused), refused.notes) == ("fail run exception", ("only the example shape works",))
+
+
+def test_the_first_failure_counts_and_outweighs_a_caveat():
+    assert words(judged({"0.0": -ONES}, ending=raised("run"), finished=1)) == "fail compare values"
+    assert words(judged({"0.0": ONES[:, None], "1.0": -ONES})) == "fail compare values"
+    assert words(judged({"0.0": ONES, "1.0": ONES[:, None]})) == "partial compare shape"
+
+
+def test_a_run_that_ends_early_or_badly_is_never_a_pass():
+    assert judged(RIGHT, finished=1).status == "error"
+    assert words(judged(RIGHT, ending=Ending(end=End.SIGNAL, stage="run", code=11))) == "fail run crash"
+
+
+def test_without_a_steady_reference_a_cell_is_unverified():
+    unverified = "partial compare unverified"
+    assert words(judged(RIGHT | {"0.0": ONES[:, None]}, RIGHT | {"1.0.again": -ONES})) == unverified
+    assert words(judged(RIGHT, export=exported(repeatable=False))) == unverified
+    assert words(judged(RIGHT, {}, exported(eager=raised("eager")))) == unverified
+
+
+def test_each_output_has_its_own_noise_and_magnitude():
+    one = exported(replace(EXAMPLE, outputs=("y", "z")))
+    expected, got = {"0.0": ONES * 1e6, "0.1": ONES * 1e-9}, {"0.0": ONES * 1e6, "0.1": ONES * 1e-8}
+    assert words(judged(got, expected | {"0.0.noise": ONES}, one)) == "fail compare values"
+    assert words(judged(got, expected | {"0.1.noise": ONES * 1e-8}, one)) == "pass"
+
+
+def test_python_numbers_that_the_graph_lacks_are_a_caveat():
+    export = exported(replace(EXAMPLE, outputs=("count", "y"), numbers=("count",)))
+    expected = {"0.0": np.array(3), "0.1": ONES}
+    assert words(judged({"0.0": ONES}, expected, export)) == "partial compare shape"
+    assert words(judged({"0.0": -ONES}, expected, export)) == "fail compare values"
+
+
+@pytest.mark.parametrize(
+    ("export", "calls", "said"),
+    [
+        (exported(), 1, None),
+        (exported(), 2, "this is export call 1 of several (lines 1, 2)"),
+        (exported(EXAMPLE, replace(FRESH, outputs_digest="a")), 1, "the reference doesn't depend on the input"),
+        (exported(inspection=raised("load")), 1, "ONNX's checker refuses the file"),
+        (exported(custom_operators=("my::op",)), 1, "the custom node is absent"),
+        (exported(custom_operators=("my::op",), graph=replace(GRAPH, operators=("my::Op",))), 1, None),
+    ],
+)
+def test_notes(project, export, calls, said):
+    job = make_job(read_case(project.write("a.py", "torch.onnx.export(m)\n" * calls)), None, (), ())
+    assert [note[: len(said or "")] for note in notes.of_export(job, export)] == ([said] if said else [])
