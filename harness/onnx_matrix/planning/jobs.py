@@ -7,8 +7,10 @@ from typing import NamedTuple
 from msgspec import Struct
 from msgspec.structs import replace
 from packaging.requirements import Requirement
+from packaging.specifiers import SpecifierSet
 from packaging.utils import canonicalize_name
 
+from onnx_matrix.environments import existing
 from onnx_matrix.environments.catalogue import TORCH, catalogue
 from onnx_matrix.environments.spec import Spec
 from onnx_matrix.planning.cases import Case
@@ -64,7 +66,7 @@ def make_job(
     if torch:
         wanted = [Requirement(text) for text in (*case.dependencies, *packages)]
         for requirement in wanted:
-            if _is_torch(requirement) and not requirement.specifier.contains(torch.version, prereleases=True):
+            if _is_torch(requirement) and _rules_out(requirement, torch):
                 excluded = f"the case requires {requirement}"
         torch = _with(torch, [r for r in wanted if not _is_torch(r)], dated=case.info.bundled and not packages)
     return Job(
@@ -85,6 +87,18 @@ def make_job(
 
 def _is_torch(requirement: Requirement) -> bool:
     return canonicalize_name(requirement.name) == TORCH
+
+
+def _rules_out(requirement: Requirement, torch: Spec) -> bool:
+    """A requirement for another platform rules nothing out, and `+cpu` names a build, not a release."""
+    if requirement.marker:
+        minor = catalogue().libraries[TORCH].era(torch.version).pythons[0]
+        python = existing.find(torch.python).python_version if torch.python else f"{minor}.0"
+        markers = {"python_version": python.rpartition(".")[0], "python_full_version": python}
+        if not requirement.marker.evaluate(markers):
+            return False
+    releases = SpecifierSet(",".join(str(each).partition("+")[0] for each in requirement.specifier))
+    return not releases.contains(torch.version, prereleases=True)
 
 
 def _with(spec: Spec, requirements: list[Requirement], dated: bool) -> Spec:

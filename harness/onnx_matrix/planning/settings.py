@@ -1,6 +1,7 @@
 """A case's settings: the PEP 723 header of a script or of a kernels file, or the TOML file beside an ONNX file."""
 
 import codecs
+import difflib
 import math
 import re
 import tomllib
@@ -44,6 +45,8 @@ def read_text(path: Path) -> str:
             raise UsageError(
                 f"{path} is over the limit of {MAX_TEXT_BYTES // 10**6} MB: keep data in a file of its own"
             )
+        if not path.is_file():
+            raise UsageError(f"{path} is not a regular file: save its text in one")
         data = path.read_bytes()
     except OSError as error:
         raise UsageError(f"cannot read {path}: {error.strerror}") from error
@@ -86,7 +89,10 @@ def of_model(sidecar: Path) -> Settings:
     if not sidecar.is_file():
         return Settings()
     document = parse_toml(read_text(sidecar), str(sidecar))
-    return convert(own_table(document, str(sidecar)) if "tool" in document else document, Settings, str(sidecar))
+    if "tool" not in document:
+        return convert(document, Settings, str(sidecar))
+    _refuse_stray_settings(document, str(sidecar))
+    return convert(own_table(document, str(sidecar)), Settings, str(sidecar))
 
 
 def of_kernels(path: Path) -> dict[str, tuple[str, ...]]:
@@ -120,9 +126,15 @@ def own_table(document: dict[str, Any], where: str) -> object:
     if not isinstance(tools, dict):
         raise UsageError(f"{where}: `tool` must be a table, as in [tool.{TOOL}]")
     for name in tools:
-        if name != TOOL and re.sub(r"[\W_]", "", name.lower()) == TOOL.replace("-", ""):
+        if name != TOOL and difflib.get_close_matches(re.sub(r"[\W_]", "", name.lower()), ["onnxmatrix"], cutoff=0.85):
             raise UsageError(f"{where}: write [tool.{TOOL}], not [tool.{name}]")
     return tools.get(TOOL, {})
+
+
+def _refuse_stray_settings(document: dict[str, Any], where: str) -> None:
+    for key in document:
+        if key in Settings.__struct_fields__:
+            raise UsageError(f"{where}: {key} belongs under [tool.{TOOL}]")
 
 
 def _header(text: str, where: str) -> tuple[object, tuple[Requirement, ...]]:
@@ -145,9 +157,8 @@ def _header(text: str, where: str) -> tuple[object, tuple[Requirement, ...]]:
     else:
         raise UsageError(f"{where} is not closed: end it with `# ///`")
     document = parse_toml("\n".join(body), where)
+    _refuse_stray_settings(document, where)
     for key in document:
-        if key in Settings.__struct_fields__:
-            raise UsageError(f"{where}: {key} belongs under [tool.{TOOL}]")
         if key not in ("dependencies", "requires-python", "tool"):
             raise UsageError(f"{where}: {unknown('key', key, ('dependencies', 'requires-python', 'tool'))}")
     return own_table(document, where), requirements(document.get("dependencies", []), where)
