@@ -65,7 +65,7 @@ def _describe(python: str, changed: tuple[int, ...]) -> Existing:
             [python, "-c", _QUESTION], capture_output=True, stdin=subprocess.DEVNULL, cwd="/", timeout=120, check=True
         )
         version, found, files = json.loads(answer.stdout.splitlines()[-1])
-    except (OSError, ValueError, IndexError, subprocess.SubprocessError) as error:
+    except (OSError, ValueError, TypeError, IndexError, subprocess.SubprocessError) as error:
         raise UsageError(f"--python {python} does not run as Python 3.9 or newer: name another") from error
     if Version(version.rstrip("+")) < Version("3.9"):
         raise UsageError(f"--python {python} is Python {version}: 3.9 or newer is needed")

@@ -2,6 +2,9 @@
 
 import time
 from contextlib import suppress
+from datetime import date
+
+from packaging.version import Version
 
 from onnx_matrix.environments import versions
 from onnx_matrix.environments.store import Store
@@ -17,7 +20,7 @@ def release(library: str, text: str, backend: str | None, store: Store) -> tuple
     kept = None
     with suppress(OSError, ValueError):
         version, day = path.read_text().split()
-        kept = version, day
+        kept = str(Version(version)), str(date.fromisoformat(day))
         if 0 <= time.time() - path.stat().st_mtime < _FRESH_SECONDS:
             return kept
     try:

@@ -4,7 +4,7 @@ import re
 import tempfile
 from pathlib import Path
 
-from packaging.version import InvalidVersion, Version
+from packaging.version import Version
 
 from onnx_matrix.environments import uv
 from onnx_matrix.environments.catalogue import catalogue
@@ -19,10 +19,10 @@ def check_spelling(library: str, text: str) -> None:
         return
     try:
         version = Version(text)
-    except InvalidVersion:
+    except ValueError:
         example = catalogue().libraries[library].known[-1]
         raise UsageError(
-            f"{text!r} is not a {library} version: write one such as {example}, or latest or pre"
+            f"{text[:40]!r} names no {library} version: write one such as {example}, or latest or pre"
         ) from None
     known = catalogue().libraries[library].known
     if version < known[0] and not _matching(text, known):
