@@ -1,0 +1,65 @@
+"""Torch releases take turns on a disk that can't hold them all."""
+
+from unittest.mock import Mock
+
+import pytest
+
+from onnx_matrix.environments.spec import Spec
+from onnx_matrix.execution import releases as turns
+
+OLD, NEW = (Spec(library="torch", version=version) for version in ("2.0.1", "2.16.0"))
+
+
+@pytest.fixture
+def builder(monkeypatch):
+    """Has built nothing, and has no room."""
+    monkeypatch.setattr(turns.time, "sleep", lambda seconds: pytest.fail("it waited"))
+    return Mock(
+        **{"is_built.return_value": False, "store.has_room.return_value": False, "interpreter.side_effect": str}
+    )
+
+
+@pytest.fixture
+def releases(builder):
+    releases = turns.Releases(builder, builder.retire)
+    for spec in (OLD, OLD, NEW):
+        releases.expect(spec)
+    releases.interpreter(OLD)
+    builder.reset_mock()
+    return releases
+
+
+def steps(builder):
+    return [
+        (name, str(words[0])) for name, words, _ in builder.mock_calls if name not in ("is_built", "store.has_room")
+    ]
+
+
+def test_a_release_is_let_go_after_its_last_job_and_its_workers(releases, builder):
+    releases.done(OLD)
+    assert steps(builder) == []
+    releases.done(OLD)
+    assert steps(builder) == [("retire", OLD.release), ("let_go", OLD.release)]
+
+
+def test_without_room_the_next_release_waits_for_the_one_in_use(releases, builder, monkeypatch):
+    monkeypatch.setattr(turns.time, "sleep", lambda seconds: releases.done(OLD))
+    releases.interpreter(NEW)
+    assert steps(builder)[-2:] == [("let_go", OLD.release), ("interpreter", str(NEW))]
+
+
+def test_what_needs_no_more_room_does_not_wait(releases, builder):
+    with_extras = Spec(library="torch", version=OLD.version, extras=("timm",))
+    for spec in (with_extras, Spec(library="tvm", version="0.26.0"), Spec(library="torch", version="3", python="own")):
+        assert releases.interpreter(spec) == str(spec)
+    builder.is_built.return_value = True
+    assert releases.interpreter(NEW) == str(NEW)
+
+
+def test_prefetching_evicts_nothing_and_skips_finished_releases(releases, builder):
+    releases.prefetch(NEW)
+    builder.store.has_room.return_value = True
+    releases.prefetch(Spec(library="torch", version="2.5.1"))
+    assert steps(builder) == []
+    releases.prefetch(NEW)
+    assert steps(builder) == [("interpreter", str(NEW))]
