@@ -29,6 +29,11 @@ def test_a_header_is_read_however_it_was_saved(project, encoding, newline):
     assert (case.info.path, case.export_lines, case.info.summary[:9]) == ("my nét.py", (13,), "One line.")
 
 
+def test_a_header_pasted_from_a_web_page_is_read(project):
+    text = header(OWN, "atol = 0.5").replace(" ", "\u00a0")
+    assert read_case(project.write("a.py", text)).settings.atol == 0.5
+
+
 @pytest.mark.parametrize(
     ("text", "said"),
     [

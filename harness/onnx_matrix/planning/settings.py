@@ -17,6 +17,7 @@ from onnx_matrix.records.errors import UsageError, unknown
 
 MAX_TEXT_BYTES = 20 * 10**6
 TOOL = "onnx-matrix"
+_NO_BREAK_SPACE = "\u00a0"
 _Table = TypeVar("_Table", bound=Struct)
 
 
@@ -63,6 +64,9 @@ def parse_toml(text: str, where: str) -> dict[str, Any]:
     try:
         return tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:
+        if _NO_BREAK_SPACE in text:
+            # Text that was pasted from a web page has them, and nobody can see them.
+            return parse_toml(text.replace(_NO_BREAK_SPACE, " "), where)
         raise UsageError(f"{where} is not valid TOML: {error}") from error
 
 
