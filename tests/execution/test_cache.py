@@ -110,3 +110,12 @@ def test_the_cache_is_cleared_only_when_no_run_uses_it(project):
     with store.claim("cache", shared=True):
         assert (caching.clear(store), facts_of("key")) == (None, "facts")
     assert (caching.clear(store), facts_of("key")) == (size, None)
+
+
+def test_damage_to_the_list_of_reads_does_not_block_the_entry_for_good(project):
+    known = Digests().of_file(project.write("weights", "old"))
+    manifest = put("key", reads=["weights"]).folder / "entry.json"
+    manifest.write_text(manifest.read_text().replace(known, "0" * 32))
+    assert facts_of("key") is None
+    put("key", reads=["weights"])
+    assert facts_of("key") == "facts"

@@ -52,3 +52,10 @@ def test_a_file_that_changed_during_the_job_makes_it_uncacheable(project):
 def test_the_workers_list_is_read(project):
     assert reads.listed_in(project.write("reads", '"/a b"\n"$HOME"\n')) == ["/a b", "$HOME"]
     assert reads.listed_in(project.folder / "absent") == []
+
+
+def test_an_old_file_moved_into_place_during_the_job_counts_as_a_change(project):
+    os.utime(project.write("new", "new"), (1, 1))
+    started = reads.now(project.folder)
+    os.replace("new", "weights")
+    assert Digests().since(["weights"], started) is None

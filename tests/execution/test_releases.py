@@ -63,3 +63,9 @@ def test_prefetching_evicts_nothing_and_skips_finished_releases(releases, builde
     assert steps(builder) == []
     releases.prefetch(NEW)
     assert steps(builder) == [("interpreter", str(NEW))]
+
+
+def test_a_release_whose_last_job_ends_during_its_prefetch_is_let_go(releases, builder):
+    builder.store.has_room.side_effect = lambda *arguments: releases.done(NEW) or True
+    releases.prefetch(NEW)
+    assert steps(builder)[-1] == ("let_go", NEW.release)

@@ -171,6 +171,7 @@ def test_a_cases_own_tolerance_replaces_the_default():
         ((6,), (2, 3), "fail shape"),
         ((1,), (3,), "fail shape"),
         ((0,), (3,), "fail shape"),
+        ((0, 5), (0, 3), "fail shape"),
         ((3,), (0,), "fail shape"),
     ],
 )

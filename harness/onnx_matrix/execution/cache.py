@@ -58,10 +58,11 @@ class Cache:
             with suppress(OSError, ValueError, msgspec.DecodeError):
                 seal, _, text = (folder / _MANIFEST).read_bytes().partition(b"\n")
                 manifest = msgspec.json.decode(text, type=_Manifest)
-                if not self.digests.unchanged(manifest.reads):
+                sealed = seal.decode() == digest(key, text)
+                if sealed and not self.digests.unchanged(manifest.reads):
                     continue
                 whole = all(self.digests.of_file(folder / name) == known for name, known in manifest.files.items())
-                if whole and seal.decode() == digest(key, text):
+                if sealed and whole:
                     os.utime(folder)
                     return Entry(msgspec.json.decode(manifest.facts, type=kind), folder, manifest.files, cached=True)
             shutil.rmtree(folder, ignore_errors=True)

@@ -55,6 +55,7 @@ def variables(python: str, managed: bool) -> dict[str, str]:
 class Process:
     def __init__(self, python: str, managed: bool, scratch: Path) -> None:
         self._channels: set[socket.socket] = set()
+        self._idle: list[socket.socket] = []
         self._guard = threading.Lock()
         self._control, theirs = socket.socketpair()
         self._log = tempfile.TemporaryFile(dir=scratch)  # noqa: SIM115
@@ -88,20 +89,21 @@ class Process:
         return self._process.poll() is None
 
     def ask(self, job: dict[str, Any]) -> Reply:
-        channel, theirs = socket.socketpair()
+        channel = None
         try:
-            with theirs, self._guard:
-                self._channels.add(channel)
-                socket.send_fds(self._control, [b"j"], [theirs.fileno()])
+            channel = self._take_channel()
             channel.sendall(msgspec.json.encode(job) + b"\n")
             with channel.makefile("rb") as stream:
                 reply: Reply = msgspec.json.decode(stream.readline())
-            return reply
-        except (OSError, msgspec.DecodeError) as error:
-            raise self._lost("in the middle of a job") from error
-        finally:
-            self._channels.discard(channel)
-            channel.close()
+        except BaseException as error:
+            # Closing a channel ends its job. The idle ones go too, since whatever ended this one may have ended them.
+            self._close([*self._take_idle(), *filter(None, [channel])])
+            if isinstance(error, OSError | msgspec.DecodeError):
+                raise self._lost("in the middle of a job") from error
+            raise
+        with self._guard:
+            self._idle.append(channel)
+        return reply
 
     def stop(self) -> None:
         """End the worker, and tell its jobs to end."""
@@ -110,15 +112,43 @@ class Process:
                 os.killpg(self._process.pid, signal.SIGKILL)
         with self._guard:
             self._control.close()
-            for channel in list(self._channels):
+            for channel in self._channels:
                 with suppress(OSError):
                     channel.shutdown(socket.SHUT_WR)
 
     def wait(self, deadline: float) -> None:
         """After `stop`: until the worker and its jobs are gone."""
         while (self._channels or self.alive) and time.monotonic() < deadline:
-            time.sleep(0.002)
+            idle = self._take_idle()
+            for channel in idle:
+                with suppress(OSError):
+                    channel.settimeout(max(0, deadline - time.monotonic()))
+                    channel.recv(1)
+            self._close(idle)
+            time.sleep(0.001)
         self._log.close()
+
+    def _take_channel(self) -> socket.socket:
+        """Each has a supervisor at its other end. Using one again saves a fork."""
+        with self._guard:
+            if self._idle:
+                return self._idle.pop()
+            channel, theirs = socket.socketpair()
+            with theirs:
+                socket.send_fds(self._control, [b"j"], [theirs.fileno()])
+            self._channels.add(channel)
+            return channel
+
+    def _take_idle(self) -> list[socket.socket]:
+        with self._guard:
+            idle, self._idle = self._idle, []
+        return idle
+
+    def _close(self, channels: list[socket.socket]) -> None:
+        with self._guard:
+            for channel in channels:
+                self._channels.discard(channel)
+                channel.close()
 
     def _lost(self, when: str) -> WorkerLostError:
         said = ""

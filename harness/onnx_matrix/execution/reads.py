@@ -52,11 +52,8 @@ class Digests:
         for entry in reads:
             if not entry.isprintable():
                 return None
-            if (
-                not entry.startswith("$")
-                and os.path.exists(entry)
-                and started <= os.stat(entry).st_mtime_ns <= time.time_ns()
-            ):
+            # The change time, since `mv` and `cp -p` keep an old modification time.
+            if not entry.startswith("$") and os.path.exists(entry) and os.stat(entry).st_ctime_ns >= started:
                 return None
         return reads
 

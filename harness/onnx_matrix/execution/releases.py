@@ -50,7 +50,12 @@ class Releases:
         """Install a release while earlier ones work, if that evicts nothing."""
         with self._building:
             if self._pending[spec.release] and self._has_room(spec):
-                self._hold(spec)
+                # As a job of its own, since the release's last real one may end meanwhile.
+                self.expect(spec)
+                try:
+                    self._hold(spec)
+                finally:
+                    self.done(spec)
 
     def _has_room(self, spec: Spec) -> bool:
         return self._builder.store.has_room(spec.release, int(spec.gigabytes * GB))

@@ -26,8 +26,8 @@ def compare(
     caveats = []
     if got.shape != reference.shape:
         shapes = f"shape {got.shape}, expected {reference.shape}"
-        padded = got.ndim != reference.ndim and got.squeeze().shape == reference.squeeze().shape
-        if not padded and (got.size or reference.size):
+        alike = got.squeeze().shape == reference.squeeze().shape or got.size == reference.size == 0
+        if got.ndim == reference.ndim or not alike:
             return _verdict(Status.FAIL, Symptom.SHAPE, name, shapes)
         got = got.reshape(reference.shape)
         caveats.append(_verdict(Status.PARTIAL, Symptom.SHAPE, name, f"right values with {shapes}"))

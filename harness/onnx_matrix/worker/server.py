@@ -1,8 +1,9 @@
-"""The warm parent: imports its library once, then forks a supervisor for each job that the controller sends."""
+"""The warm parent: imports its library once, then forks a supervisor for each channel that the controller opens."""
 
 from __future__ import annotations
 
 import fcntl
+import functools
 import gc
 import importlib
 import json
@@ -58,17 +59,21 @@ def _job_module(name: str) -> Any:
 
 
 def _supervise(channel: socket.socket) -> None:
-    # Out of the warm parent's group, so that we outlive it for long enough to end what the job started.
+    """Confine each job that comes over the channel, one at a time."""
+    # Out of the warm parent's group, so that we outlive it for long enough to end what a job started.
     os.setsid()
     channel.set_inheritable(False)
     with channel.makefile("rb") as stream:
-        job = json.loads(stream.readline())
+        for line in stream:
+            job = json.loads(line)
+            work = functools.partial(_work, job, channel.fileno())
+            outcome = confinement.confine(work, job["timeout"], job["memory"], lifeline=channel.fileno())
+            if outcome["end"] == "abandoned":
+                return
+            channel.sendall(json.dumps(outcome).encode() + b"\n")
 
-    def work() -> None:
-        channel.close()
-        os.environ["TMPDIR"] = job["temporary"]
-        getattr(_job_module(job["job"]), job["action"])(job)
 
-    outcome = confinement.confine(work, job["timeout"], job["memory"], lifeline=channel.fileno())
-    if outcome["end"] != "abandoned":
-        channel.sendall(json.dumps(outcome).encode() + b"\n")
+def _work(job: dict[str, Any], channel: int) -> None:
+    os.close(channel)
+    os.environ["TMPDIR"] = job["temporary"]
+    getattr(_job_module(job["job"]), job["action"])(job)
