@@ -64,7 +64,8 @@ def many_files(folder: Path, tools: Path) -> None:
     with ThreadPoolExecutor(cores()) as pool:
         theirs = seconds(lambda: list(pool.map(one, models)))
     print(
-        f"{len(models)} files, {cores()} at a time: polygraphy {theirs:.1f} s; onnx-matrix {own:.2f} s: {theirs / own:.1f}x"
+        f"{len(models)} files, {cores()} at a time: "
+        f"polygraphy {theirs:.1f} s; onnx-matrix {own:.2f} s: {theirs / own:.1f}x"
     )
 
 
@@ -91,7 +92,8 @@ def reduction(folder: Path, tools: Path) -> None:
         )
         nodes = [node.op_type for node in onnx.load(folder / f"{mode}.onnx").graph.node]
         print(
-            f"polygraphy, {mode}: {len(nodes)} nodes {nodes[:8]}, {len((folder / 'runs.txt').read_text())} runs, {theirs:.1f} s"
+            f"polygraphy, {mode}: {len(nodes)} nodes {nodes[:8]}, "
+            f"{len((folder / 'runs.txt').read_text())} runs, {theirs:.1f} s"
         )
 
 

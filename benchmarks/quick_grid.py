@@ -62,7 +62,8 @@ def against_floor(folder: Path) -> None:
     names = sorted({job.case.name for job in jobs})
     least, own = seconds(floor), ours(folder, *names, "--no-cache", "--jobs", 1)
     print(
-        f"{len(names)} cases, one warm process an environment: {least:.0f} s; onnx-matrix {own:.0f} s: {own / least:.2f}x"
+        f"{len(names)} cases, one warm process an environment: {least:.0f} s; "
+        f"onnx-matrix {own:.0f} s: {own / least:.2f}x"
     )
 
 
@@ -76,7 +77,8 @@ def with_cache(folder: Path) -> None:
     edited = next(cases.rglob("same_padding_conv.py"))
     edited.write_text(edited.read_text() + "# Edited.\n")
     print(
-        f"first run {first:.1f} s; second {second:.2f} s ({second / first:.1%}); one case edited {ours(folder, *words):.1f} s"
+        f"first run {first:.1f} s; second {second:.2f} s ({second / first:.1%}); "
+        f"one case edited {ours(folder, *words):.1f} s"
     )
 
 

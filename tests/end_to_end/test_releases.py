@@ -1,11 +1,11 @@
 """What the catalogue says of a release, against the release itself."""
 
 import pytest
-from project import ORT, script
 
 import onnx_matrix
 from onnx_matrix.environments.catalogue import known_opsets
 from onnx_matrix.execution import session
+from project import ORT, script
 
 pytestmark = pytest.mark.real
 

@@ -23,8 +23,10 @@ STORE = "/people/zoë/my (own) store"
         ("/people/zoë/project/net.py:3 /people/zoë/project2/net.py", "net.py:3 ~/project2/net.py"),
         ("/mount/people/zoë/project/net.py", "/mount/people/zoë/project/net.py"),
         ("node /layer/Conv: 1/2", "node /layer/Conv: 1/2"),
+        ("/another/copy/onnx_matrix/worker/main.py", "onnx_matrix/worker/main.py"),
+        ("using CUDA_HOME='/somewhere/cuda-13'", "using CUDA_HOME='.../cuda-13'"),
     ],
-    ids=range(11),
+    ids=range(13),
 )
 def test_this_machines_paths_go_and_nothing_else(monkeypatch, text, expected):
     monkeypatch.setenv("HOME", "/people/zoë")

@@ -99,3 +99,9 @@ def test_a_message_is_one_short_printable_line(text, repeats):
     message = cause(("Error", text * repeats))
     assert message.isprintable()
     assert 0 < len(message) <= MAX_MESSAGE
+
+
+def test_a_bare_assertion_is_told_by_its_line():
+    errors = (Raised(("ConversionError",), "Failed to convert. Next steps: ..."), Raised(("AssertionError",), ""))
+    log = '  File "a.py", line 3, in inner\n    assert all(known)\n           ^^^^^^^^^^\nAssertionError\n'
+    assert root_cause(Ending(end=End.EXCEPTION, errors=errors, log=log)) == "AssertionError at `assert all(known)`"

@@ -3,7 +3,6 @@
 import itertools
 import os
 import shutil
-import threading
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -11,9 +10,8 @@ from pathlib import Path
 
 from onnx_matrix.environments.locks import Lock
 from onnx_matrix.environments.store import Store
-from onnx_matrix.execution import trivial
 from onnx_matrix.records.errors import SetupError
-from onnx_matrix.records.files import cannot_write, write_atomically
+from onnx_matrix.records.files import cannot_write
 
 _LEAST_FREE_BYTES = 20 * 10**6
 
@@ -22,7 +20,6 @@ class Scratch:
     def __init__(self, store: Store) -> None:
         self.root = store.root / "work" / uuid.uuid4().hex[:12]
         self._numbers = itertools.count()
-        self._guard = threading.Lock()
         self._claim = Lock(self.root / "claim")
         with store.claim("work"):
             self._claim.acquire()
@@ -57,13 +54,6 @@ class Scratch:
         """Libraries report a full disk in many ways, or not at all, so a result from one is never believed."""
         if shutil.disk_usage(self.root).free < _LEAST_FREE_BYTES:
             raise SetupError("the disk is full: free some space, or set ONNX_MATRIX_HOME to a larger disk")
-
-    def trivial_model(self) -> Path:
-        path = self.root / "trivial.onnx"
-        with self._guard:
-            if not path.exists():
-                write_atomically(path, trivial.model())
-        return path
 
     def close(self) -> None:
         shutil.rmtree(self.root, ignore_errors=True)

@@ -8,6 +8,9 @@ from onnx_matrix.execution.process import WORKER
 from onnx_matrix.planning.cases import corpus
 
 _COLOUR = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
+# A cached run may come from another copy of onnx-matrix.
+_ANY_WORKER = re.compile(r"(?<![\w.])/[^\s\"'<>()]*/(?=onnx_matrix/worker/)")
+_CUDA_HOME = re.compile(r"(?<=CUDA_HOME=')/[^']*/")
 _INSTALLED = re.compile(r"(?<![\w.])/[^\s\"'<>()]*/(?:site-packages|dist-packages|lib/python3\.\d+)/")
 
 
@@ -29,7 +32,7 @@ class Scrubber:
         text, directory = self._store.sub("", self._shipped.sub("", text)), self._shipped.sub("", directory)
         for prefix, shown in self._prefixes[:2]:
             text = text.replace(prefix, shown)
-        text = _INSTALLED.sub("", text)
+        text = _CUDA_HOME.sub(".../", _ANY_WORKER.sub("", _INSTALLED.sub("", text)))
         for prefix, shown in ((f"{directory}/", ""), self._prefixes[2], (os.path.expanduser("~/"), "~/")):
             if len(prefix) > 2:
                 text = re.sub(rf"(?<![\w.]){re.escape(prefix)}", shown, text)

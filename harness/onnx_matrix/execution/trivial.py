@@ -16,19 +16,9 @@ from onnx_matrix.verdicts import arrays
 from onnx_matrix.verdicts.facts import Ending
 from onnx_matrix.verdicts.verdict import describe
 
+MODEL = WORKER / "check_model.onnx"
+"""`y = Relu(x)` on float[2, 3], at opset 11 and IR version 6, which every runtime release takes."""
 _INPUT = np.array([[-1, 2, -3], [4, -5, 6]], np.float32)
-
-
-def model() -> bytes:
-    """`y = Relu(x)`, old enough for every runtime release."""
-    from onnx import TensorProto, helper
-
-    x, y = (helper.make_tensor_value_info(name, TensorProto.FLOAT, _INPUT.shape) for name in "xy")
-    graph = helper.make_graph([helper.make_node("Relu", ["x"], ["y"])], "trivial", [x], [y])
-    serialised: bytes = helper.make_model(
-        graph, ir_version=6, opset_imports=[helper.make_opsetid("", 11)]
-    ).SerializeToString()
-    return serialised
 
 
 def check(spec: Spec, exporter: Exporter | None, folder: Path, ask: Callable[[dict[str, Any]], Reply]) -> None:
@@ -50,11 +40,10 @@ def _export(exporter: Exporter | None, folder: Path, ask: Callable[[dict[str, An
 
 
 def _run(spec: Spec, folder: Path, ask: Callable[[dict[str, Any]], Reply]) -> str | None:
-    path, inputs, out = folder / "model.onnx", folder / arrays.INPUTS, folder / "out"
+    inputs, out = folder / arrays.INPUTS, folder / "out"
     out.mkdir()
-    path.write_bytes(model())
     arrays.save(inputs, {"0.0": _INPUT})
-    job = {"action": "run", "library": spec.library, "model": str(path), "inputs": str(inputs), "folder": str(out)}
+    job = {"action": "run", "library": spec.library, "model": str(MODEL), "inputs": str(inputs), "folder": str(out)}
     if problem := _problem(ask(job | {"outputs": ["y"], "feeds": [["x", 0]], "sets": 1, "kernels": None})):
         return problem
     right = np.array_equal(arrays.load(out / arrays.OUTPUTS)["0.0"].ravel(), np.maximum(_INPUT, 0).ravel())

@@ -1,6 +1,5 @@
 """A run's workers: one for each environment, started at its first job and checked with a trivial model."""
 
-import os
 import signal
 import sys
 import threading
@@ -120,7 +119,6 @@ class Workers:
             return process.ask(job | {"temporary": str(temporary)})
 
     def _start(self, spec: Spec, python: str, warm: bool) -> Process:
-        model = self._scratch.trivial_model() if spec.library != TORCH else None
         with self._guard:
             if self._stopped:
                 raise StoppedError
@@ -131,7 +129,7 @@ class Workers:
             exporters[str(exporter)].append(opset)
         setup = {"warm": warm, "job": _kind(spec), "library": spec.library, "exporters": exporters}
         try:
-            process.warm_up(setup | {"model": model and os.fspath(model)})
+            process.warm_up(setup | {"model": str(trivial.MODEL)})
         except WorkerLostError as error:
             self._end([process])
             raise WorkerLostError(f"the environment of {str(spec).strip()} doesn't work: {error}") from error

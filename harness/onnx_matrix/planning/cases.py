@@ -7,13 +7,13 @@ from pathlib import Path
 from msgspec import Struct
 
 from onnx_matrix.planning import scripts, settings
+from onnx_matrix.planning.model_header import opset_of
 from onnx_matrix.planning.settings import Settings
 from onnx_matrix.records.errors import UsageError
 from onnx_matrix.records.run import CaseInfo
 
 MODEL = "model.onnx"
 SIDECAR = "case.toml"
-MAX_MODEL_BYTES = 2**31
 
 
 class Case(Struct, frozen=True, kw_only=True):
@@ -96,7 +96,7 @@ def _read_model(path: Path, topic: str, bundled: bool) -> Case:
         kernels=str(kernels) if kernels else None,
         kernel_packages=settings.of_kernels(kernels) if kernels else {},
         is_model=True,
-        opset=_opset(file),
+        opset=opset_of(file, shown_path(file, bundled)),
         data_sets=tuple(map(str, data_sets)),
     )
 
@@ -126,21 +126,3 @@ def _kernels(header: Settings, folder: Path, shown: Path) -> Path | None:
             f"{shown} names the kernels file {header.kernels}, which is not there: give its path from the case"
         )
     return path
-
-
-def _opset(file: Path) -> int | None:
-    import onnx
-    from google.protobuf.message import DecodeError
-
-    shown = shown_path(file)
-    try:
-        if file.stat().st_size > MAX_MODEL_BYTES:
-            raise UsageError(f"{shown} is over ONNX's limit of 2 GB: save its weights as external data")
-        model = onnx.load_model_from_string(file.read_bytes())
-    except OSError as error:
-        raise UsageError(f"cannot read {shown}: {error.strerror}") from error
-    except DecodeError as error:
-        raise UsageError(f"{shown} is not an ONNX model, or is cut short: export or copy it again") from error
-    if not model.graph.output:
-        raise UsageError(f"{shown} holds no graph with an output: export or copy it again")
-    return next((entry.version for entry in model.opset_import if entry.domain in ("", "ai.onnx")), None)

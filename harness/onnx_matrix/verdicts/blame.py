@@ -40,7 +40,7 @@ def of_stack(stack: str, op: str, case: Case) -> Blame | None:
             return Blame(os.path.normpath(os.path.join(os.path.dirname(case.info.path), beside)), int(line), op)
     library = [(_INSTALLED.sub("", file), int(line)) for file, line in frames if "-packages/" in file]
     chosen = [frame for frame in library if not frame[0].startswith("torch/")]
-    chosen += [frame for frame in library if re.match(r"torch/(ao/)?nn/(?!modules/module\.py)", frame[0])]
+    chosen += [frame for frame in library if re.match(r"torch/(ao|nn|quantization)/(?!modules/module\.py)", frame[0])]
     return Blame(*chosen[0], op) if chosen else None
 
 

@@ -11,7 +11,7 @@ _TAIL = re.compile(
     r"\s*(?:Please feel free to|Please open a|Please file an issue|\[Caused by the value|\(Occurred when|"
     r"\(Refer to the full stack|Defined at:|Stack trace:|Exception raised from|\(For more information|"
     r"For more information, run|For extended logs|from user code:|Set TORCHDYNAMO_VERBOSE|Caused by: \(|"
-    r"Developer debug context|==> Context:|\(Triggered internally|The error above occurred).*",
+    r"consider using data-dependent|Please fix either|Developer debug context|==> Context:|\(Triggered internally|The error above occurred).*",
     re.DOTALL,
 )
 _NOISE = (
@@ -21,7 +21,7 @@ _NOISE = (
     (r"OpenCV\([\w.-]+\) \S*:-?\d+: error: \(-?\d+:Unspecified error\) ", ""),
     (r"OpenCV\([\w.-]+\) \S*:-?\d+: error: \(-?\d+:([^)]*)\) ", r"\1: "),
     (r"^in function '[^']*' (: )?", ""),
-    (r" at 0x[0-9a-f]+", ""),
+    (r" at 0x[0-9a-f]+|\(\d{14,15}\)(?=is )", ""),
     (r"\[\d\d:\d\d:\d\d\] \S+:\d+: ", ""),
 )
 
@@ -29,8 +29,13 @@ _NOISE = (
 def root_cause(ending: Ending) -> str:
     if not ending.errors:
         return ending.refusal or "no reason was given"
-    root = next((error for error in reversed(ending.errors) if error.text.strip()), ending.errors[-1])
-    text, kind = _COLOUR.sub("", root.text), root.kinds[0]
+    text, kind = _COLOUR.sub("", ending.errors[-1].text), ending.errors[-1].kinds[0]
+    if not text.strip():
+        # A bare assertion says most through its line of source; failing that, through whatever wrapped it.
+        if line := re.search(rf"^    (\S.*)\n(?: *[~^]+\n)?{kind}$", ending.log, re.MULTILINE):
+            return _one_line(f"{kind} at `{line[1]}`")
+        root = next((error for error in reversed(ending.errors) if error.text.strip()), ending.errors[-1])
+        text, kind = _COLOUR.sub("", root.text), root.kinds[0]
     if kind == "SystemExit":
         said = [line for line in ending.log.splitlines() if re.match(r"\S.*: error: ", line)]
         return _one_line(f"the script exited with {text}" + (f": {said[-1].partition(': error: ')[2]}" if said else ""))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import encodings.cp437  # noqa: F401  (zipfile would load it again in every fork)
 import zipfile
 from typing import Any, NamedTuple
 
