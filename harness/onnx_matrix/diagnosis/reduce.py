@@ -191,10 +191,13 @@ class Reducer:
 
     def _is_same(self, verdict: Verdict) -> bool:
         original = self._subject.judged.verdict
-        if (verdict.status, verdict.stage, verdict.symptom) != (original.status, original.stage, original.symptom):
+        if (verdict.status, verdict.stage) != (original.status, original.stage):
             return False
         if verdict.stage == Stage.COMPARE:
+            # A wrong shape inside a graph is often broadcast or pooled into wrong values at its end.
             return True
+        if verdict.symptom != original.symptom:
+            return False
         one, other = (re.sub(r" \(input set: .*", "", each.message or "") for each in (verdict, original))
         return one == other if verdict.symptom == Symptom.CRASH else _gist(one) == _gist(other)
 

@@ -11,7 +11,8 @@ _TAIL = re.compile(
     r"\s*(?:Please feel free to|Please open a|Please file an issue|\[Caused by the value|\(Occurred when|"
     r"\(Refer to the full stack|Defined at:|Stack trace:|Exception raised from|\(For more information|"
     r"For more information, run|For extended logs|from user code:|Set TORCHDYNAMO_VERBOSE|Caused by: \(|"
-    r"consider using data-dependent|Please fix either|Developer debug context|==> Context:|\(Triggered internally|The error above occurred).*",
+    r"consider using data-dependent|Please fix either|"
+    r"Developer debug context|==> Context:|\(Triggered internally|The error above occurred).*",
     re.DOTALL,
 )
 _NOISE = (
