@@ -18,9 +18,7 @@ def main(folder: str) -> None:
     for name, group in (("exports", list(exports)), ("runtime cells", [c for c in cells if c.stage != "export"])):
         lines = [cell.blame for cell in group if cell.blame]
         own = sum(line.file.startswith("cases/") for line in lines)
-        print(
-            f"{name}: {len(lines)} of {len(group)} ({len(lines) / len(group):.1%}) have a line; {own} in the case itself"
-        )
+        print(f"{name}: {len(lines)} of {len(group)} ({len(lines) / len(group):.1%}) have a line; {own} in the case")
 
 
 if __name__ == "__main__":

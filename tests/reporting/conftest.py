@@ -1,5 +1,6 @@
 """Real Chromium, for the report's tests."""
 
+import os
 import shutil
 from collections.abc import Iterator
 from pathlib import Path
@@ -24,6 +25,8 @@ def chromium() -> Iterator[Browser]:
             problem = f"{path} doesn't start" if path else f"none of {', '.join(BROWSERS)} is on PATH"
             remedy = "Install Chromium, run `playwright install chromium`, or leave these out with -m 'not browser'."
             message = f"The report's tests need a browser, and {problem}. {remedy}\n{error.message.splitlines()[0]}"
+            if not path and not os.environ.get("ONNX_MATRIX_NEEDS_BROWSER"):
+                pytest.skip(message)
             raise pytest.fail.Exception(message, pytrace=False) from None
         yield browser
         browser.close()
