@@ -48,6 +48,11 @@ class Cache:
         self._guard = threading.Lock()
 
     def get(self, key: str, kind: type[Facts]) -> Entry[Facts] | None:
+        # One at a time: threads that take turns at each short system call take twice as long in all.
+        with self._guard:
+            return self._find(key, kind)
+
+    def _find(self, key: str, kind: type[Facts]) -> Entry[Facts] | None:
         parent = self.root / key[:2] / key
         try:
             variants = os.listdir(parent)

@@ -1,5 +1,6 @@
 """The `.npz` files in which tensors travel. A member is `<set>.<index>`, with `@<dtype>` if it holds raw bits."""
 
+import io
 from pathlib import Path
 from typing import Any
 
@@ -11,14 +12,18 @@ Arrays = dict[str, Array]
 INPUTS = "inputs.npz"
 REFERENCE = "reference.npz"
 OUTPUTS = "outputs.npz"
+_SMALL_BYTES = 10**7
 
 
 def load(path: Path) -> Arrays:
     """Nothing, if the worker never got as far as writing the file."""
-    if not path.exists():
+    try:
+        # At one go if it is small: zipfile's many short reads each hand the interpreter to another thread.
+        source = io.BytesIO(path.read_bytes()) if path.stat().st_size < _SMALL_BYTES else path
+    except FileNotFoundError:
         return {}
     arrays = {}
-    with np.load(path) as archive:
+    with np.load(source) as archive:
         for member in archive.files:
             name, _, dtype = member.partition("@")
             arrays[name] = archive[member]
