@@ -140,7 +140,8 @@ class Store:
         if self._disk_is_short(release, size):
             free = shutil.disk_usage(self.root).free
             raise SetupError(
-                f"{release} needs about {size / GB:.1f} GB and the disk has {free / GB:.1f} GB free: "
+                f"{release} needs about {(size + _HEADROOM) / GB:.1f} GB, with room to work in, "
+                f"and the disk has {free / GB:.1f} GB free: "
                 "free some space, or set ONNX_MATRIX_HOME to a larger disk"
             )
         if self._short_of(release, size, others):
