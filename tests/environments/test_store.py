@@ -54,7 +54,7 @@ def test_a_run_waits_for_another_to_let_go(filled, monkeypatch):
 def test_a_disk_that_is_too_small_is_said_before_any_download(store, monkeypatch):
     usage = shutil.disk_usage(store.root)._replace(free=2 * GB)
     monkeypatch.setattr(shutil, "disk_usage", lambda path: usage)
-    with pytest.raises(SetupError, match=r"needs about 5\.0 GB and the disk has 2\.0 GB free"):
+    with pytest.raises(SetupError, match=r"needs about 5\.5 GB, with room to work in, and the disk has 2\.0 GB free"):
         reserve(store, 5 * GB)
     assert store.releases() == []
 

@@ -51,3 +51,10 @@ def test_an_error_blames_a_line_only_if_it_singles_one_out(case, text, line):
     nodes = [Node(name, op, (), f"{case.file}({number}): forward\n") for number, (name, op) in enumerate(named, 1)]
     found = blame.of_error(Ending(end=End.EXCEPTION, errors=(Raised(("Error",), text),)), nodes, case)
     assert (found and found.line) == line
+
+
+def test_a_case_among_the_installed_packages_is_still_the_users_code(project):
+    path = project.write("lib/python3.11/site-packages/onnx_matrix/cases/topic/net.py", "")
+    case = read_case(path)
+    stack = f"/env/lib/python3.11/site-packages/timm/layer.py(7): forward\n{path}(3): forward\n"
+    assert blame.of_stack(stack, "Conv", case) == Blame(case.info.path, 3, "Conv")

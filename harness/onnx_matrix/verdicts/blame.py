@@ -34,8 +34,10 @@ def of_stack(stack: str, op: str, case: Case) -> Blame | None:
     """The innermost of the user's frames; else of a library's other than torch; else of torch's own layers."""
     traced = _TRACED_FRAME.findall(stack)
     frames = traced or _PYTHON_FRAME.findall(stack)[::-1]
+    # A bundled case is itself among the installed packages.
+    beside_case = os.path.join(os.path.dirname(case.file), "") if _INSTALLED.match(case.file) else None
     for file, line in frames:
-        if not _INSTALLED.match(file):
+        if not _INSTALLED.match(file) or (beside_case and file.startswith(beside_case)):
             beside = os.path.relpath(file, os.path.dirname(case.file))
             return Blame(os.path.normpath(os.path.join(os.path.dirname(case.info.path), beside)), int(line), op)
     library = [(_INSTALLED.sub("", file), int(line)) for file, line in frames if "-packages/" in file]

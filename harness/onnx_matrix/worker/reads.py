@@ -29,6 +29,7 @@ _ROOTS = [sysconfig.get_path(name) for name in ("stdlib", "platstdlib", "purelib
 _ROOTS += [*site.getsitepackages(), site.getusersitepackages(), os.path.dirname(__file__)]
 # What the environment's lock, or the worker's digest, already stands for.
 INSTALLED = tuple({os.path.join(form(root), "") for root in _ROOTS for form in (os.path.abspath, os.path.realpath)})
+_BUNDLED = os.path.join(os.path.dirname(os.path.dirname(__file__)), "cases", "")
 
 
 def track(destination: str, *ours: str) -> None:
@@ -44,7 +45,8 @@ def track(destination: str, *ours: str) -> None:
 
 
 def is_local(filename: str) -> bool:
-    return not filename.startswith((*INSTALLED, "<"))
+    """A bundled case counts, even when it is installed in the very environment that runs it."""
+    return not filename.startswith((*INSTALLED, "<")) or filename.startswith(_BUNDLED)
 
 
 def add(path: Any, suffix: str = "") -> None:
