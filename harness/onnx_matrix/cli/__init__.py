@@ -70,5 +70,5 @@ def invoke(words: list[str]) -> int:
         if type(error).__name__ == "NoArgsIsHelpError":
             print(error.format_message(), file=sys.stderr)
         else:
-            complain(f"{error.format_message()} See --help.")
+            complain(f"{error.format_message().rstrip('.')}. See --help.")
         return Exit.USAGE

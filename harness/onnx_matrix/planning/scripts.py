@@ -1,6 +1,7 @@
 """What can be told of a script without running it."""
 
 import ast
+import functools
 import re
 import warnings
 from collections.abc import Iterator
@@ -23,6 +24,8 @@ class Outline(Struct, frozen=True, kw_only=True):
     """The line that sets OTHER_INPUTS after every export call of its own scope."""
 
 
+# A script in a folder is outlined twice: to tell whether it is a case, and to read it.
+@functools.lru_cache(maxsize=1024)
 def outline(text: str) -> Outline:
     try:
         with warnings.catch_warnings(action="ignore"):
