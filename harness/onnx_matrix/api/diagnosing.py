@@ -22,8 +22,7 @@ from onnx_matrix.environments.store import Store
 from onnx_matrix.execution.session import Session
 from onnx_matrix.planning.request import Request
 from onnx_matrix.records.cell import Status
-from onnx_matrix.records.errors import UsageError
-from onnx_matrix.records.files import PathLike, cannot_write
+from onnx_matrix.records.files import PathLike, cannot_write, check_unused
 
 
 def explain(case: PathLike, *, progress: Progress | None = None, **options: Unpack[Options]) -> Explanation:
@@ -36,7 +35,7 @@ def reduce(
     case: PathLike, *, out: PathLike | None = None, progress: Progress | None = None, **options: Unpack[Options]
 ) -> Reduction:
     """Shrink the graph to a few nodes that fail in the same way, and write a folder for a bug report."""
-    _check_destination(out)
+    check_unused(out)
     with _session(case, options, progress) as (session, request):
         chosen = subject.choose(session, request, is_reducible)
         session.say(f"Reducing {chosen.cell.key}")
@@ -49,7 +48,7 @@ def fix(
     case: PathLike, *, out: PathLike | None = None, progress: Progress | None = None, **options: Unpack[Options]
 ) -> Remedies:
     """Search for changes that make the cell work, and save the best one's file."""
-    _check_destination(out)
+    check_unused(out)
     with _session(case, options, progress) as (session, request):
         chosen = subject.choose(session, request)
         attempts = [] if chosen.cell.status == Status.PASS else fixing.search(session, request, chosen)
@@ -75,11 +74,6 @@ def _session(case: PathLike, options: Options, progress: Progress | None) -> Ite
     request, resources = read(case, options)
     with Session(Store(budget=resources.disk_budget), resources, (progress or Progress()).say) as session:
         yield session, request
-
-
-def _check_destination(out: PathLike | None) -> None:
-    if out and Path(out).exists() and (not Path(out).is_dir() or any(Path(out).iterdir())):
-        raise UsageError(f"{out} is there already and is not an empty folder: give --out a new one")
 
 
 @contextmanager

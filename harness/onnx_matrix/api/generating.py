@@ -16,7 +16,7 @@ from onnx_matrix.execution.sweep import Swept
 from onnx_matrix.execution.workers import GRAPHS
 from onnx_matrix.planning import axes, grids
 from onnx_matrix.records.errors import SetupError, UsageError
-from onnx_matrix.records.files import PathLike, cannot_write
+from onnx_matrix.records.files import PathLike, cannot_write, check_unused
 
 _NODE_TEST_SECONDS = 1800
 
@@ -46,8 +46,7 @@ def sweep(
 def node_tests(out: PathLike, keywords: Sequence[str] = ()) -> tuple[int, int]:
     """Write the installed onnx's node tests as cases. Gives how many, and how many have values other than tensors."""
     folder = Path(out).absolute()
-    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
-        raise UsageError(f"{out} is there already and is not an empty folder: give --out a new one")
+    check_unused(Path(out))
     try:
         folder.mkdir(parents=True, exist_ok=True)
     except OSError as error:

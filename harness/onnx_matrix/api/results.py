@@ -12,6 +12,7 @@ from onnx_matrix.records.changes import Difference
 from onnx_matrix.records.errors import UsageError, unknown
 from onnx_matrix.records.files import PathLike, write_atomically
 from onnx_matrix.records.merge import merge as merge_runs
+from onnx_matrix.records.results import is_run
 from onnx_matrix.records.run import Run
 from onnx_matrix.reporting import formats, html
 from onnx_matrix.reporting.formats import Format
@@ -81,9 +82,6 @@ def report(runs: Sequence[RunLike], out: PathLike, *, baseline: RunLike | None =
 
 def _load_all(runs: Sequence[RunLike]) -> list[Run]:
     """A folder of runs stands for them all."""
-
-    def is_run(folder: Path) -> bool:
-        return (folder / results.RESULTS).exists() or (folder / results.JOURNAL).exists()
 
     def inside(run: RunLike) -> list[RunLike]:
         return [] if isinstance(run, Run) or is_run(Path(run)) else [*filter(is_run, sorted(Path(run).glob("*/")))]

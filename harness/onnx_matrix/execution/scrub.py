@@ -6,8 +6,8 @@ from pathlib import Path
 
 from onnx_matrix.execution.process import WORKER
 from onnx_matrix.planning.cases import corpus
+from onnx_matrix.verdicts.messages import COLOUR
 
-_COLOUR = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
 # A cached run may come from another copy of onnx-matrix.
 _ANY_WORKER = re.compile(r"(?<![\w.])/[^\s\"'<>()]*/(?=onnx_matrix/worker/)")
 _CUDA_HOME = re.compile(r"(?<=CUDA_HOME=')/[^']*/")
@@ -26,7 +26,7 @@ class Scrubber:
 
     def clean(self, text: str, directory: str) -> str:
         """`directory` is the one that the user's paths are shown from."""
-        text = _COLOUR.sub("", text)
+        text = COLOUR.sub("", text)
         if "/" not in text:
             return text
         text, directory = self._store.sub("", self._shipped.sub("", text)), self._shipped.sub("", directory)

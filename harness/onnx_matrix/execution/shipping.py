@@ -16,7 +16,7 @@ from onnx_matrix.planning.discovery import is_installed
 from onnx_matrix.planning.jobs import Job
 from onnx_matrix.records.errors import UsageError
 from onnx_matrix.records.files import digest
-from onnx_matrix.records.results import JOURNAL, RESULTS
+from onnx_matrix.records.results import is_run
 
 MAX_BYTES = 2 * 10**9
 Bundle = dict[str, bytes]
@@ -62,8 +62,7 @@ def _files(path: str) -> Iterator[str]:
 
 
 def _is_wanted(folder: Path) -> bool:
-    is_run = os.path.exists(folder / RESULTS) or os.path.exists(folder / JOURNAL)
-    return not (folder.name.startswith((".", "__pycache__")) or is_installed(folder) or is_run)
+    return not (folder.name.startswith((".", "__pycache__")) or is_installed(folder) or is_run(folder))
 
 
 def name_of(bundle: Bundle) -> str:

@@ -17,6 +17,7 @@ from msgspec import Struct
 from onnx_matrix.environments.builder import Builder
 from onnx_matrix.environments.spec import Spec
 from onnx_matrix.environments.uv import NoSolutionError
+from onnx_matrix.execution.process import WORKER, variables
 from onnx_matrix.records.errors import SetupError, UsageError, unknown
 from onnx_matrix.records.files import cannot_write, write_atomically
 
@@ -27,7 +28,7 @@ DTYPES = (
 LEFT_OUT = "left-out.csv"
 # A digest of each file that a sweep wrote, which tells it from the user's own and from one that they edited.
 _WRITTEN = ".sweep.json"
-_GENERATOR = Path(__file__).parent.parent / "worker" / "sweep" / "main.py"
+_GENERATOR = WORKER / "sweep" / "main.py"
 # Torch declares neither. Only some releases import yaml.
 _OPINFO_NEEDS = ("expecttest", "pyyaml")
 _OPERATOR_SECONDS = 120
@@ -129,7 +130,8 @@ def _answers(python: str, spec: Spec, request: object) -> Generator[bytes, None,
                 stdout=subprocess.PIPE,
                 stderr=log,
                 cwd=folder,
-                env=_environment(spec),
+                # The generator forks, which is safe only with no CUDA context.
+                env=variables(python, spec.python is None) | {"CUDA_VISIBLE_DEVICES": ""},
                 start_new_session=True,
             )
         except OSError as error:
@@ -144,17 +146,6 @@ def _answers(python: str, spec: Spec, request: object) -> Generator[bytes, None,
         log.seek(0)
         said = log.read().decode(errors="replace").strip().rpartition("\n")[2] or "it ended without a message"
     raise SetupError(f"the OpInfo database of {spec} can't be read: {said}. Try another torch release.")
-
-
-def _environment(spec: Spec) -> dict[str, str]:
-    # The generator forks, which is safe only with no thread pool and no CUDA context.
-    variables = {**os.environ, "OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "MKL_NUM_THREADS": "1"}
-    variables |= {"CUDA_VISIBLE_DEVICES": "", "PYTHONHASHSEED": "0", "ORT_DISABLE_TELEMETRY": "1"}
-    if not spec.python:
-        # The environment is ours: nothing else belongs on its path, and bytecode makes the next import much faster.
-        for name in ("PYTHONPATH", "PYTHONHOME", "PYTHONDONTWRITEBYTECODE"):
-            variables.pop(name, None)
-    return variables
 
 
 def _total(opening: _Opening, spec: Spec) -> int:

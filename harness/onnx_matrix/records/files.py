@@ -7,7 +7,7 @@ from pathlib import Path
 
 import msgspec
 
-from onnx_matrix.records.errors import SetupError
+from onnx_matrix.records.errors import SetupError, UsageError
 
 PathLike = str | os.PathLike[str]
 
@@ -24,6 +24,12 @@ def write_atomically(path: Path, content: str | bytes) -> None:
             draft.unlink(missing_ok=True)
     except OSError as error:
         raise cannot_write(path, error) from error
+
+
+def check_unused(out: PathLike | None) -> None:
+    """Refuse an `--out` that is anything but a new or an empty folder."""
+    if out and Path(out).exists() and (not Path(out).is_dir() or any(Path(out).iterdir())):
+        raise UsageError(f"{out} is there already and is not an empty folder: give --out a new one")
 
 
 def cannot_write(path: Path, error: OSError) -> SetupError:

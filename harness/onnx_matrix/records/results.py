@@ -167,6 +167,11 @@ def check_destination(folder: Path) -> None:
         raise UsageError(f"{folder} holds files and is not a run: give --out a new or empty folder")
 
 
+def is_run(folder: Path) -> bool:
+    """Whether the folder holds a finished or an interrupted run."""
+    return os.path.exists(folder / RESULTS) or os.path.exists(folder / JOURNAL)
+
+
 def is_results_file(path: Path) -> bool:
     """Whether the file begins as a results file of any version does."""
     try:

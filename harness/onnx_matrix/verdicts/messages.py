@@ -5,7 +5,7 @@ import re
 from onnx_matrix.verdicts.facts import Ending
 
 MAX_MESSAGE = 400
-_COLOUR = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
+COLOUR = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
 # Where a library stops saying what went wrong, and starts on advice, a dump of the graph or a stack.
 _TAIL = re.compile(
     r"\s*(?:Please feel free to|Please open a|Please file an issue|\[Caused by the value|\(Occurred when|"
@@ -30,13 +30,13 @@ _NOISE = (
 def root_cause(ending: Ending) -> str:
     if not ending.errors:
         return ending.refusal or "no reason was given"
-    text, kind = _COLOUR.sub("", ending.errors[-1].text), ending.errors[-1].kinds[0]
+    text, kind = COLOUR.sub("", ending.errors[-1].text), ending.errors[-1].kinds[0]
     if not text.strip():
         # A bare assertion says most through its line of source; failing that, through whatever wrapped it.
         if line := re.search(rf"^    (\S.*)\n(?: *[~^]+\n)?{kind}$", ending.log, re.MULTILINE):
             return _one_line(f"{kind} at `{line[1]}`")
         root = next((error for error in reversed(ending.errors) if error.text.strip()), ending.errors[-1])
-        text, kind = _COLOUR.sub("", root.text), root.kinds[0]
+        text, kind = COLOUR.sub("", root.text), root.kinds[0]
     if kind == "SystemExit":
         said = [line for line in ending.log.splitlines() if re.match(r"\S.*: error: ", line)]
         return _one_line(f"the script exited with {text}" + (f": {said[-1].partition(': error: ')[2]}" if said else ""))
