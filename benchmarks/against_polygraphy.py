@@ -14,7 +14,7 @@ from yardstick import Yardstick, command, seconds
 
 import onnx_matrix
 from onnx_matrix.api.running import plan
-from onnx_matrix.execution.resources import cores
+from onnx_matrix.engine.resources import cores
 
 FILES = 200
 ORT = "onnxruntime==1.32.0"

@@ -16,9 +16,11 @@ from yardstick import Yardstick, command, seconds
 
 import onnx_matrix
 from onnx_matrix.api.running import plan
-from onnx_matrix.environments.store import Store
-from onnx_matrix.execution.resources import Resources, cores
-from onnx_matrix.execution.session import Session
+from onnx_matrix.chains.exports import exports_of
+from onnx_matrix.chains.jobs import examine
+from onnx_matrix.chains.recording import lines_of
+from onnx_matrix.engine.engine import Engine
+from onnx_matrix.engine.resources import Resources, cores
 from onnx_matrix.planning.cases import corpus
 from onnx_matrix.planning.jobs import Job, Task
 
@@ -86,14 +88,14 @@ def against_fresh() -> None:
     jobs = plan().jobs
 
     def outcome(fresh: bool) -> tuple[dict[object, object], dict[object, object]]:
-        with Session(Store(budget=10**12), Resources(fresh=fresh, cache=False), print) as session:
+        with Engine(Resources(disk_budget=10**12, fresh=fresh, cache=False), print) as engine:
             with ThreadPoolExecutor(cores()) as pool:
                 for job in jobs:
-                    session.expect(job)
-                found = [evidence for each in pool.map(session.examine, jobs) for evidence in each]
-            cells = [line.cell for evidence in found for line in session.lines_of(evidence) if line.cell]
+                    engine.expect(job.torch, exports_of(job))
+                found = [evidence for each in pool.map(examine, [engine] * len(jobs), jobs) for evidence in each]
+            cells = [line.cell for evidence in found for line in lines_of(engine, evidence) if line.cell]
         graphs = {
-            e.job.export_key(e.task): e.exported.facts.graph for e in found if e.exported and e.exported.facts.graph
+            e.job.export_key(e.task): e.artifact.facts.graph for e in found if e.artifact and e.artifact.facts.graph
         }
         return {**graphs}, {cell.key: (cell.status, cell.stage, cell.symptom, cell.fault, cell.blame) for cell in cells}
 

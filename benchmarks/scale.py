@@ -13,26 +13,30 @@ from yardstick import command, seconds
 
 import onnx_matrix
 from onnx_matrix.api.running import plan
+from onnx_matrix.chains.exports import recalled
+from onnx_matrix.chains.jobs import examine
+from onnx_matrix.engine.engine import Engine
+from onnx_matrix.engine.resources import Resources
 from onnx_matrix.environments.store import Store
-from onnx_matrix.execution.resources import Resources
-from onnx_matrix.execution.session import Session
 from onnx_matrix.planning.cases import corpus
+from onnx_matrix.steps.script import key_of
+from onnx_matrix.steps.step import Done
 
 AXES = {"grid": "full", "torch": "2.0.1", "opset": "9-18"}
 CELLS_A_CASE = 40
 
 
-def fill(cases: Path, store: Store) -> None:
+def fill(cases: Path) -> None:
     jobs = plan(cases, **AXES).jobs
-    with Session(store, Resources(), print) as session:
-        originals = session.examine(jobs[0])
-        for job in jobs[1:]:
-            for original in originals:
-                assert original.exported is not None
-                folder = session.scratch.new_folder()
-                for name in original.exported.files:
-                    os.link(original.exported.folder / name, folder / name)
-                session.cache.put(session.exports.key(job, original.task), original.exported.facts, folder, {})
+    with Engine(Resources(disk_budget=10**12), print) as engine:
+        examine(engine, jobs[0])
+        for export, original in engine.loop.wait(recalled(engine, jobs[0])).items():
+            assert original is not None
+            for job in jobs[1:]:
+                folder = engine.scratch.new_folder()
+                for name in original.files:
+                    os.link(original.folder / name, folder / name)
+                engine.loop.wait(engine.keep(key_of(job, export), job.torch, Done(original.answer, folder, reads={})))
 
 
 def main() -> None:
@@ -44,15 +48,16 @@ def main() -> None:
         for name in ("locks", "releases", "claims"):
             (usual.root / name).mkdir(exist_ok=True)
             (store.root / name).symlink_to(usual.root / name)
+        os.environ["ONNX_MATRIX_HOME"] = str(store.root)
         for cells in (10_000, 100_000):
             cases, out = Path(scratch, f"cases{cells}"), Path(scratch, f"run{cells}")
             cases.mkdir()
             for number in range(cells // CELLS_A_CASE):
                 shutil.copy(corpus() / "normalisation" / "conv_relu_batchnorm.py", cases / f"case{number}.py")
-            fill(cases, store)
+            fill(cases)
             flags = [word for name, value in AXES.items() for word in (f"--{name}", value)]
             line = ("run", cases, *flags, "--out", out, "--disk-budget", "1TB")
-            times.append(seconds(lambda line=line: command(*line, ONNX_MATRIX_HOME=str(store.root))))
+            times.append(seconds(lambda line=line: command(*line)))
             peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1000
             print(f"{len(onnx_matrix.load(out).cells):,} cells: {times[-1]:.1f} s; no process was over {peak:.0f} MB")
     print(f"ten times the cells take {times[1] / times[0]:.1f}x the time")

@@ -9,10 +9,10 @@ from pathlib import Path
 
 import onnx
 
+from onnx_matrix.engine.launch import variables
 from onnx_matrix.environments.builder import Builder
 from onnx_matrix.environments.spec import Spec
 from onnx_matrix.environments.store import Store
-from onnx_matrix.execution.process import variables
 from onnx_matrix.planning.jobs import Job, Task
 
 PLAIN = Path(__file__).with_name("plain")

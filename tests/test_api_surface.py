@@ -9,12 +9,13 @@ import onnx_matrix
 
 FUNCTIONS = {"accept", "bisect", "diff", "explain", "fix", "load", "merge", "reduce", "report", "run", "show", "sweep"}
 TYPES = {"Cell", "Difference", "Options", "Progress", "Result", "Run", "Stage", "Status", "Symptom"}
+PLUGINS = {"Era", "Errors", "Option", "Runtime"}
 ERRORS = {"OnnxMatrixError", "SetupError", "UsageError"}
 
 
 def test_the_public_names():
-    assert onnx_matrix.__all__ == dir(onnx_matrix) == sorted(FUNCTIONS | TYPES | ERRORS)
-    assert not hasattr(onnx_matrix, "Session")
+    assert onnx_matrix.__all__ == dir(onnx_matrix) == sorted(FUNCTIONS | TYPES | PLUGINS | ERRORS)
+    assert not hasattr(onnx_matrix, "Engine")
 
 
 def test_type_checkers_see_the_names_that_load():

@@ -49,6 +49,7 @@ def command(project, monkeypatch, capsys):
         ("run a.py --runtime opencv==4.99", "nearby releases are"),
         ("run a.py --opset 1-999999999", "limit of 1 to 99"),
         ("run a.py --opset 50", "there are no cells"),
+        ("run a.py --launcher spwan", "did you mean 'spawn'?"),
         ("run a.py --jobs 0", "--jobs 0"),
         ("run a.py --jobs many", "--jobs"),
         ("run a.py --timeout nan", "positive number of seconds"),

@@ -17,15 +17,20 @@ if TYPE_CHECKING:
     from onnx_matrix.records.changes import Difference
     from onnx_matrix.records.errors import OnnxMatrixError, SetupError, UsageError
     from onnx_matrix.records.run import Run
+    from onnx_matrix.targets.runtime import Era, Errors, Option, Runtime
 
 __all__ = [
     "Cell",
     "Difference",
+    "Era",
+    "Errors",
     "OnnxMatrixError",
+    "Option",
     "Options",
     "Progress",
     "Result",
     "Run",
+    "Runtime",
     "SetupError",
     "Stage",
     "Status",
@@ -56,6 +61,7 @@ _MODULES = {
     "records.changes": ("Difference",),
     "records.errors": ("OnnxMatrixError", "SetupError", "UsageError"),
     "records.run": ("Run",),
+    "targets.runtime": ("Era", "Errors", "Option", "Runtime"),
 }
 
 

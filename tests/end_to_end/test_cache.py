@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 
 import onnx_matrix
-from onnx_matrix.execution.process import Process
 from project import ORT, script
 
 pytestmark = pytest.mark.real
@@ -15,24 +14,25 @@ FORWARD = "x + (error if torch.jit.is_tracing() else 0)"
 
 
 @pytest.fixture
-def jobs(monkeypatch):
-    """What the workers were asked to do, other than the trivial models."""
-    asked, ask = [], Process.ask
+def logged(caplog):
+    """What follows some words, in each line that was logged since the last call."""
+    caplog.set_level("INFO", "onnx_matrix")
 
-    def listen(self, job):
-        if job.get("outputs") != ["y"] and not job.get("script", "").endswith("check_case.py"):
-            asked.append(job)
-        return ask(self, job)
+    def lines(*beginnings):
+        found = [
+            [text.removeprefix(words) for text in caplog.messages if text.startswith(words)] for words in beginnings
+        ]
+        caplog.clear()
+        return found
 
-    monkeypatch.setattr(Process, "ask", listen)
-    return asked
+    return lines
 
 
 def statuses(**options):
     return {cell.case: cell.status for cell in onnx_matrix.run("cases", **AXES | options).run.cells}
 
 
-def test_whatever_a_verdict_depends_on_is_noticed(project, monkeypatch, jobs):
+def test_whatever_a_verdict_depends_on_is_noticed(project, monkeypatch, logged):
     def write(error):
         project.write("cases/edited.py", script(FORWARD, f"error = {error}"))
         project.write("cases/_helper.py", f"error = {error}")
@@ -54,25 +54,30 @@ def test_whatever_a_verdict_depends_on_is_noticed(project, monkeypatch, jobs):
     write(0)
     assert set(statuses().values()) == {"pass"}
 
-    with monkeypatch.context() as patch:
-        patch.setattr(Process, "__init__", lambda *arguments: pytest.fail("a worker was started"))
-        assert set(statuses().values()) == {"pass"}
+    assert all(logged("launch ", "start  "))
+    assert set(statuses().values()) == {"pass"}
+    assert logged("launch ", "start  ") == [[], []]
 
-    jobs.clear()
     write(1)
     changed = dict.fromkeys(("edited", "imports", "reads", "variable", "tolerant"), "fail")
     assert statuses() == {**changed, "kernels": "error", "untouched": "pass"}
-    exported = {job["script"].rpartition("/")[2].removesuffix(".py") for job in jobs if "script" in job}
-    assert exported == set(changed)
+    started, missed = logged("start  script ", "missed export ")
+    assert {line.split()[0] for line in started} == set(changed)
+    assert {line.partition(",")[0]: line.split()[-2].rpartition("/")[2] for line in missed} == {
+        "edited": "edited.py",
+        "tolerant": "tolerant.py",
+        "imports": "_helper.py",
+        "reads": "weights.bin",
+        "variable": "$MODEL_ERROR",
+    }
 
 
-def test_equal_models_run_once_and_a_script_runs_once_for_all_its_exports(project, jobs):
+def test_equal_models_run_once_and_a_script_runs_once_for_all_its_exports(project, logged):
     for name in "abc":
         project.write(f"cases/{name}.py", f"# {name}\n" + script("x.softmax(1)"))
     assert set(statuses(opset="11,13", cache=False).values()) == {"pass"}
-    assert [job["action"] for job in jobs].count("export") == 3
     # The two opsets have equal graphs, and give Softmax different meanings.
-    assert [job["action"] for job in jobs].count("run") == 2
+    assert list(map(len, logged("start  script ", "start  infer "))) == [3, 2]
 
 
 def test_a_timeout_is_never_cached(project):

@@ -60,12 +60,17 @@ def processes_with(mark):
     return [p for p in found if mark.items() <= (p.info["environ"] or {}).items() and p.info["status"] != "zombie"]
 
 
+@pytest.fixture(scope="module", params=["fork", "spawn"])
+def launcher(request):
+    return "--launcher", request.param
+
+
 @pytest.fixture(scope="module")
-def hostile(shared_project):
+def hostile(shared_project, launcher):
     for name, (text, _) in HOSTILE.items():
         shared_project.write(f"cases/{name}.py", text)
     mark = marked()
-    return shared_project.run("cases", *ONE, "--memory", "500MB", **mark), processes_with(mark)
+    return shared_project.run("cases", *ONE, "--memory", "500MB", *launcher, **mark), processes_with(mark)
 
 
 @pytest.mark.parametrize("name", HOSTILE)
@@ -81,7 +86,7 @@ def test_the_run_is_whole_and_leaves_nothing(hostile):
     assert "\x1b" not in made.out + made.err
 
 
-def test_a_runtime_that_crashes_or_hangs_loses_only_its_cell(project):
+def test_a_runtime_that_crashes_or_hangs_loses_only_its_cell(project, launcher):
     one = np.array([1], np.int32)
     divide = "g (int32[1] a, int32[1] b) => (int32[1] c) { c = Div(a, b) }"
     project.model("overflow", divide, inputs=[one * -(2**31), -one], outputs=[one])
@@ -89,7 +94,7 @@ def test_a_runtime_that_crashes_or_hangs_loses_only_its_cell(project):
     body = "b (int64 i, bool c, float[1] s) => (bool d, float[1] t) { d = Identity(c) t = Neg(s) }"
     loop = f'g (bool go, float[1] x) => (float[1] y) {{ y = Loop("", go, x) <body = {body}> }}'
     project.model("endless", loop, inputs=[True, np.ones(1, "f")], outputs=[np.ones(1, "f")])
-    made = project.run(".", "--runtime", ORT, "--timeout", "1")
+    made = project.run(".", "--runtime", ORT, "--timeout", "1", *launcher)
     assert [made.verdict(name) for name in ("overflow", "endless", "sound")] == [
         "fail run crash",
         "fail run timeout",
@@ -99,7 +104,7 @@ def test_a_runtime_that_crashes_or_hangs_loses_only_its_cell(project):
 
 
 @pytest.fixture
-def stuck(project):
+def stuck(project, launcher):
     """A run in which one case is done, and another waits for the file `go`."""
     project.write("done.py", script(before="open('done.log', 'a').write('.')"))
     wait = (
@@ -107,7 +112,7 @@ def stuck(project):
     )
     project.write("waits.py", script(before=wait))
     mark, out = marked(), project.folder / "out"
-    words = ("run", "done.py", "waits.py", *ONE, "--jobs", "2", "--out", out)
+    words = ("run", "done.py", "waits.py", *ONE, "--jobs", "2", "--out", out, *launcher)
     with project.start(*words, **mark) as process:
         journal, pid = out / "partial.jsonl", project.folder / "pid"
         eventually(lambda: pid.exists() and pid.read_text() and '"cell"' in journal.read_text())
@@ -135,8 +140,10 @@ def test_after_sigkill_nothing_lives_on_and_the_same_command_goes_on(project, st
 
 
 @pytest.mark.parametrize("generations", [0, 1, 2], ids=["job", "supervisor", "warm parent"])
-def test_a_worker_killed_in_the_middle_of_a_job(project, stuck, generations):
+def test_a_worker_killed_in_the_middle_of_a_job(project, stuck, launcher, generations):
     process, mark, _, job = stuck
+    if "spawn" in launcher and generations:
+        pytest.skip("a spawned worker is the controller's own child")
     victim = [job, *job.parents()][generations]
     assert victim in processes_with(mark)
     assert victim.pid != process.pid
@@ -147,7 +154,7 @@ def test_a_worker_killed_in_the_middle_of_a_job(project, stuck, generations):
     assert [cell.status for cell in onnx_matrix.load("out").cells] == ["pass", "pass"]
 
 
-def test_an_environment_that_fails_the_trivial_model_gives_errors(project):
+def test_an_environment_that_fails_the_trivial_model_gives_errors(project, launcher):
     project.model("relu", "g (float[2] x) => (float[2] y) { y = Relu(x) }")
     project.write("export.py", script())
     for package, version in (("onnxruntime", "1.32.0"), ("torch", "2.0.1")):
@@ -161,6 +168,7 @@ def test_an_environment_that_fails_the_trivial_model_gives_errors(project):
         "--opset",
         "17",
         "--require-pass",
+        *launcher,
         PYTHONPATH=str(project.folder / "broken"),
     )
     assert (made.code, {cell.status for cell in made.run.cells}) == (3, {"error"})

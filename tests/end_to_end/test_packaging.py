@@ -6,8 +6,8 @@ import zipfile
 
 import pytest
 
+from onnx_matrix.engine.launch import WORKER
 from onnx_matrix.environments import uv
-from onnx_matrix.execution.process import WORKER
 from project import ONE, ROOT
 
 pytestmark = pytest.mark.real
@@ -35,9 +35,9 @@ def test_the_worker_is_python_3_9(project):
     check = """
 import importlib, pathlib, sys
 assert sys.version_info[:2] == (3, 9)
-for path in pathlib.Path("worker").rglob("*.py"):
+for path in (*pathlib.Path("worker").rglob("*.py"), *pathlib.Path("targets").rglob("adapter.py")):
     compile(path.read_text(), str(path), "exec")
-for name in ("server", "export_job", "run_job", "tensors", "runtimes"):
+for name in ("launch.fork", "launch.spawn", "steps.infer", "steps.compare"):
     importlib.import_module("worker." + name)
 """
     ended = subprocess.run([environment / "bin" / "python", "-B", "-c", check], cwd=WORKER.parent, capture_output=True)

@@ -3,8 +3,8 @@
 import pytest
 
 import onnx_matrix
+from onnx_matrix.chains import opsets as asking
 from onnx_matrix.environments.catalogue import known_opsets
-from onnx_matrix.execution import session
 from project import ORT, script
 
 pytestmark = pytest.mark.real
@@ -13,8 +13,8 @@ pytestmark = pytest.mark.real
 @pytest.mark.parametrize("torch", ["2.0.1", "2.16.0"])
 def test_a_release_that_the_catalogue_lacks_is_asked(project, monkeypatch, torch):
     project.write("export.py", script())
-    monkeypatch.setattr(session, "known_opsets", lambda version: None)
-    monkeypatch.setattr(session, "assumed_opsets", lambda spec: pytest.fail("the release gave no answer"))
+    monkeypatch.setattr(asking, "known_opsets", lambda version: None)
+    monkeypatch.setattr(asking, "assumed_opsets", lambda spec: pytest.fail("the release gave no answer"))
     newest = max(known_opsets(torch)["torchscript"])
     run = onnx_matrix.run("export.py", torch=torch, opset=[newest, newest + 1, 24], runtime=ORT).run
     expected = {

@@ -54,7 +54,12 @@ def test_an_install_that_was_cut_off_is_done_again(project, store):
 
 def test_damaged_entries_are_made_again(project, store):
     assert project.run(*COMMAND).verdict() == "pass"
-    for pattern in ("cache/*/*/*/outputs.npz", "cache/*/*/*/reference.npz", "cache/*/*/*/entry.json", "locks/*.json"):
+    for pattern in (
+        "cache/*/*/*/outputs.tensors",
+        "cache/*/*/*/reference.tensors",
+        "cache/*/*/*/entry.json",
+        "locks/*.json",
+    ):
         files = list(store.glob(pattern))
         assert files
         for file in files:

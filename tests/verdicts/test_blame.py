@@ -4,8 +4,9 @@ import pytest
 
 from onnx_matrix.planning.cases import read_case
 from onnx_matrix.records.cell import Blame
+from onnx_matrix.targets.catalogue import errors_of
 from onnx_matrix.verdicts import blame
-from onnx_matrix.verdicts.facts import End, Ending, Node, Raised
+from onnx_matrix.worker.protocol import End, Ending, Node, Raised
 
 SITE = "/env/lib/python3.11/site-packages"
 MODULE = f"{SITE}/torch/nn/modules/module.py(1501): _call_impl\n"
@@ -33,23 +34,33 @@ def test_a_library_comes_next_and_then_torchs_layers(case):
 
 
 @pytest.mark.parametrize(
-    ("text", "line"),
+    ("runtime", "text", "line"),
     [
-        ("Non-zero status code returned while running Conv node. Name:'/b/Conv_1' Status Message: no", 2),
-        ("Node [Conv@ai.onnx]:(onnx_node!/b/Conv) parse error", 1),
-        ("Non-zero status code returned while running Conv node. Name:'6_nchwc' Status Message: no", None),
-        ("Non-zero status code returned while running Pad node. Name:'fused' Status Message: no", 3),
-        ("Error converting operator Pad, with inputs", 3),
-        ("Fatal error: acme:Scale(-1) is not a registered function/op", 4),
-        ('Can\'t create layer "onnx_node!x" of type "acme.Scale" in function', 4),
-        ("The following operators are not supported for frontend ONNX: Scale", 4),
-        ("the input is invalid", None),
+        (
+            "onnxruntime",
+            "Non-zero status code returned while running Conv node. Name:'/b/Conv_1' Status Message: no",
+            2,
+        ),
+        ("opencv", "Node [Conv@ai.onnx]:(onnx_node!/b/Conv) parse error", 1),
+        (
+            "onnxruntime",
+            "Non-zero status code returned while running Conv node. Name:'6_nchwc' Status Message: no",
+            None,
+        ),
+        ("onnxruntime", "Non-zero status code returned while running Pad node. Name:'fused' Status Message: no", 3),
+        ("tvm", "Error converting operator Pad, with inputs", 3),
+        ("onnxruntime", "Fatal error: acme:Scale(-1) is not a registered function/op", 4),
+        ("opencv", 'Can\'t create layer "onnx_node!x" of type "acme.Scale" in function', 4),
+        ("tvm", "The following operators are not supported for frontend ONNX: Scale", 4),
+        ("tvm", "the input is invalid", None),
     ],
 )
-def test_an_error_blames_a_line_only_if_it_singles_one_out(case, text, line):
+def test_an_error_blames_a_line_only_if_it_singles_one_out(case, runtime, text, line):
     named = [("/b/Conv", "Conv"), ("/b/Conv_1", "Conv"), ("input", "Pad"), ("s_1", "acme::Scale"), ("", "acme::Scale")]
     nodes = [Node(name, op, (), f"{case.file}({number}): forward\n") for number, (name, op) in enumerate(named, 1)]
-    found = blame.of_error(Ending(end=End.EXCEPTION, errors=(Raised(("Error",), text),)), nodes, case)
+    found = blame.of_error(
+        Ending(end=End.EXCEPTION, errors=(Raised(("Error",), text),)), nodes, case, errors_of(runtime)
+    )
     assert (found and found.line) == line
 
 

@@ -7,9 +7,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from onnx_matrix.records.cell import Deviation
-from onnx_matrix.verdicts import arrays
-from onnx_matrix.verdicts.compare import compare
-from onnx_matrix.verdicts.tolerance import Tolerance
+from onnx_matrix.verdicts.compare import of_output
+from onnx_matrix.worker.comparison import outputs
+from onnx_matrix.worker.protocol import Tolerance
 
 SEEDED = settings(derandomize=True, database=None, deadline=None, max_examples=80)
 NAN, INF = np.nan, np.inf
@@ -21,6 +21,10 @@ def floats(*values):
 
 def normal(size, scale=1.0, seed=0):
     return (np.random.default_rng(seed).standard_normal(size) * scale).astype(np.float32)
+
+
+def compare(name, got, reference, tolerance, is_number=False, **more):
+    return of_output(name, outputs.compare(got, reference, tolerance, **more), is_number)
 
 
 def outcome(got, reference, rtol=None, atol=None, **more):
@@ -248,12 +252,9 @@ def test_a_cast_integer_is_right_only_if_nothing_was_lost(number, dtype):
     assert outcome(got, np.array([number])) == ("partial dtype" if got.item() == number else "fail values")
 
 
-def test_arrays_travel_with_their_types_and_in_order(tmp_path):
-    sent = {f"0.{index}": np.array([index], ml_dtypes.bfloat16) for index in range(12)} | {"1.0": np.array(True)}
-    arrays.save(tmp_path / "a.npz", sent)
-    loaded = arrays.load(tmp_path / "a.npz")
-    assert [(array.dtype.name, int(array[0])) for array in arrays.of_set(loaded, 0)] == [
-        ("bfloat16", index) for index in range(12)
-    ]
-    assert [len(arrays.of_set(loaded, index)) for index in (1, 2)] == [1, 0]
-    assert arrays.load(tmp_path / "absent.npz") == {}
+def test_a_large_output_is_judged_as_a_whole_though_it_is_read_in_pieces():
+    reference = np.concatenate([np.zeros(outputs.PIECE, "f"), normal(outputs.PIECE + 5)])
+    got = reference + np.float32(1e-6)
+    assert outcome(got, reference) == "pass"
+    got[[0, -1]] += 1
+    assert compare("y", got, reference, Tolerance()).deviation.wrong == 2

@@ -1,17 +1,18 @@
 """From what workers report to a verdict and its notes."""
 
 import signal
+from dataclasses import replace
 
 import numpy as np
 import pytest
-from msgspec.structs import replace
 
 from onnx_matrix.planning.cases import read_case
 from onnx_matrix.planning.jobs import make_job
 from onnx_matrix.verdicts import judge, notes
-from onnx_matrix.verdicts.facts import End, Ending, Exported, Graph, InputSet, Raised, Ran, Reference
-from onnx_matrix.verdicts.tolerance import Tolerance
+from onnx_matrix.verdicts.facts import Exported, Inferred
 from onnx_matrix.verdicts.verdict import of_ending
+from onnx_matrix.worker.comparison.outputs import compare
+from onnx_matrix.worker.protocol import Called, End, Ending, Graph, InputSet, Raised, Reference, Tolerance
 
 DONE = Ending(end=End.DONE)
 GRAPH = Graph(inputs=("x",), outputs=("y",), tensors_only=True, opset=17, operators=("Relu",), external=(), digest="")
@@ -34,8 +35,18 @@ def exported(*sets, **fields):
 
 def judged(got, expected=RIGHT, export=None, ending=DONE, finished=None):
     export = export or exported()
-    ran = Ran(ending=ending, finished_sets=len(export.reference.sets) if finished is None else finished)
-    return judge.of_run(export, expected, ran, got, Tolerance())
+    sets = range(len(export.reference.sets) if finished is None else finished)
+    inferred = Inferred(ending, tuple(next(n for n in range(9) if f"{index}.{n}" not in got) for index in sets))
+    compared = {
+        pair.expected: compare(
+            got[pair.got],
+            expected[pair.expected],
+            Tolerance(),
+            *(expected.get(f"{pair.expected}.{more}") for more in ("noise", "again")),
+        )
+        for pair in judge.pairs(export, inferred)
+    }
+    return judge.of_inference(export, inferred, compared)
 
 
 def words(verdict):
@@ -53,11 +64,13 @@ def words(verdict):
         (raised("run", "std::bad_alloc"), "fail run memory", "bad_alloc"),
         (raised("run", "", "MemoryError"), "fail run memory", "MemoryError"),
         (Ending(end=End.SIGNAL, stage="load", code=signal.SIGSEGV), "fail load crash", "SIGSEGV at load"),
-        (Ending(end=End.SIGNAL, code=signal.SIGKILL), "error environment exception", "SIGKILL"),
+        (Ending(end=End.SIGNAL, code=signal.SIGKILL), "error environment crash", "SIGKILL"),
         (Ending(end=End.EXIT, stage="export", code=0), "fail export crash", "status 0"),
         (Ending(end=End.TIMEOUT, stage="run"), "fail run timeout", "--timeout"),
-        (Ending(end=End.MEMORY), "fail run memory", "--memory"),
-        (Ending(end=End.REFUSAL, refusal="can't be\ncompared"), "skip run", "can't be compared"),
+        (Ending(end=End.MEMORY, stage="run"), "fail run memory", "--memory"),
+        (Ending(end=End.MEMORY), "error environment memory", "--memory"),
+        (Ending(end=End.TIMEOUT), "error environment timeout", "--timeout"),
+        (Ending(end=End.SKIP, reason="can't be\ncompared"), "skip run", "can't be compared"),
     ],
 )
 def test_each_bad_ending_has_its_verdict(ending, expected, said):
@@ -96,8 +109,24 @@ def test_a_script_that_does_not_run_is_skipped_with_a_remedy():
 
 def test_inputs_are_fed_by_the_argument_behind_them_and_never_guessed():
     dropped = exported(reference=Reference(inputs=("unused", "used"), sets=(EXAMPLE,)))
-    assert judge.feeds(replace(dropped, feeds=(("used",),))) == [("x", 1)]
-    assert words(judge.before_runtimes(dropped, 17)) == "skip run"
+    assert judge.feeds(replace(dropped, feeds=(("used",),))) == (("x", 1),)
+    assert words(judge.before_runtimes(dropped, 17)) == "error environment exception"
+
+
+@pytest.mark.parametrize(
+    ("module", "package"),
+    [
+        ("cv2", "opencv-python-headless"),
+        ("PIL", "pillow"),
+        ("sklearn", "scikit-learn"),
+        ("yaml", "pyyaml"),
+        ("tvm", "apache-tvm"),
+        ("utils", None),
+    ],
+)
+def test_only_a_well_known_module_gets_a_package_advised(module, package):
+    message = judge.before_runtimes(Exported(eager=raised("eager", f"No module named '{module}'")), 17).message
+    assert (f"--with {package}," if package else "--with,") in message
 
 
 def test_a_pass_needs_every_output_of_every_set():
@@ -134,7 +163,7 @@ def test_without_a_steady_reference_a_cell_is_unverified():
     unverified = "partial compare unverified"
     assert words(judged(RIGHT | {"0.0": ONES[:, None]}, RIGHT | {"1.0.again": -ONES})) == unverified
     assert words(judged(RIGHT, export=exported(repeatable=False))) == unverified
-    assert words(judged(RIGHT, {}, exported(eager=raised("eager")))) == unverified
+    assert words(judged(RIGHT, {}, exported(eager=raised("eager"), known_sets=0))) == unverified
 
 
 def test_each_output_has_its_own_noise_and_magnitude():
@@ -158,8 +187,8 @@ def test_python_numbers_that_the_graph_lacks_are_a_caveat():
         (exported(), 2, "this is export call 1 of several (lines 1, 2)"),
         (exported(EXAMPLE, replace(FRESH, outputs_digest="a")), 1, "the reference doesn't depend on the input"),
         (exported(inspection=raised("load")), 1, "ONNX's checker refuses the file"),
-        (exported(custom_operators=("my::op",)), 1, "the custom node is absent"),
-        (exported(custom_operators=("my::op",), graph=replace(GRAPH, operators=("my::Op",))), 1, None),
+        (exported(called=Called(custom_operators=("my::op",))), 1, "the custom node is absent"),
+        (exported(called=Called(custom_operators=("my::op",)), graph=replace(GRAPH, operators=("my::Op",))), 1, None),
     ],
 )
 def test_notes(project, export, calls, said):

@@ -4,8 +4,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from onnx_matrix.verdicts.facts import End, Ending, Raised
+from onnx_matrix.targets.catalogue import errors_of
 from onnx_matrix.verdicts.messages import MAX_MESSAGE, root_cause
+from onnx_matrix.worker.protocol import End, Ending, Raised
 
 HANDLE_NODE = (
     "OpenCV(4.14.0) /io/opencv/modules/dnn/src/onnx/onnx_importer.cpp:1064: error: (-2:Unspecified error) in function "
@@ -13,8 +14,9 @@ HANDLE_NODE = (
 )
 
 
-def cause(*errors, log=""):
-    return root_cause(Ending(end=End.EXCEPTION, errors=tuple(Raised((kind,), text) for kind, text in errors), log=log))
+def cause(*errors, log="", runtime=""):
+    ending = Ending(end=End.EXCEPTION, errors=tuple(Raised((kind,), text) for kind, text in errors), log=log)
+    return root_cause(ending, errors_of(runtime))
 
 
 @pytest.mark.parametrize(
@@ -70,7 +72,7 @@ def cause(*errors, log=""):
     ],
 )
 def test_the_cause_is_kept_and_its_wrapping_dropped(kind, text, expected):
-    assert cause((kind, text)) == expected
+    assert cause((kind, text), runtime={"Fail": "onnxruntime", "error": "opencv"}.get(kind)) == expected
 
 
 def test_the_root_is_the_last_cause_that_says_anything():
@@ -83,7 +85,7 @@ def test_what_opencv_logs_in_place_of_raising_is_the_cause():
         "[ WARN:0@6.257] global onnx_importer2.cpp:793 parseModel DNN/ONNX: the model 'model.onnx' cannot be loaded by "
         "the DNN engine. Unsupported operations:\n\tMyReLU\n\nTraceback (most recent call last):\n"
     )
-    assert cause(("RuntimeError", "readNetFromONNX returned an empty network"), log=log) == (
+    assert cause(("RuntimeError", "readNetFromONNX returned an empty network"), log=log, runtime="opencv") == (
         "the model 'model.onnx' cannot be loaded by the DNN engine. Unsupported operations: MyReLU"
     )
 

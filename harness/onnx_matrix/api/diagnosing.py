@@ -18,8 +18,7 @@ from onnx_matrix.diagnosis.bug_report import Reduction
 from onnx_matrix.diagnosis.explain import Explanation
 from onnx_matrix.diagnosis.fix import Remedies
 from onnx_matrix.diagnosis.reduce import Reducer, is_reducible
-from onnx_matrix.environments.store import Store
-from onnx_matrix.execution.session import Session
+from onnx_matrix.engine.engine import Engine
 from onnx_matrix.planning.request import Request
 from onnx_matrix.records.cell import Status
 from onnx_matrix.records.files import PathLike, cannot_write, check_unused
@@ -27,8 +26,8 @@ from onnx_matrix.records.files import PathLike, cannot_write, check_unused
 
 def explain(case: PathLike, *, progress: Progress | None = None, **options: Unpack[Options]) -> Explanation:
     """The cell's stages, cause, fault and source lines, and the nearest cells that pass."""
-    with _session(case, options, progress) as (session, request):
-        return explaining.explain(session, request)
+    with _engine(case, options, progress) as (engine, request):
+        return explaining.explain(engine, request)
 
 
 def reduce(
@@ -36,12 +35,12 @@ def reduce(
 ) -> Reduction:
     """Shrink the graph to a few nodes that fail in the same way, and write a folder for a bug report."""
     check_unused(out)
-    with _session(case, options, progress) as (session, request):
-        chosen = subject.choose(session, request, is_reducible)
-        session.say(f"Reducing {chosen.cell.key}")
-        reduced = Reducer(session, chosen).reduce()
+    with _engine(case, options, progress) as (engine, request):
+        chosen = subject.choose(engine, request, is_reducible)
+        engine.say(f"Reducing {chosen.cell.key}")
+        reduced = Reducer(engine, chosen).reduce()
         with _destination(out, f"{chosen.cell.case}-reduced") as folder:
-            return bug_report.write(session, chosen, reduced, folder)
+            return bug_report.write(engine, chosen, reduced, folder)
 
 
 def fix(
@@ -49,9 +48,9 @@ def fix(
 ) -> Remedies:
     """Search for changes that make the cell work, and save the best one's file."""
     check_unused(out)
-    with _session(case, options, progress) as (session, request):
-        chosen = subject.choose(session, request)
-        attempts = [] if chosen.cell.status == Status.PASS else fixing.search(session, request, chosen)
+    with _engine(case, options, progress) as (engine, request):
+        chosen = subject.choose(engine, request)
+        attempts = [] if chosen.cell.status == Status.PASS else fixing.search(engine, request, chosen)
         working = sorted((each for each in attempts if each.works), key=lambda each: each.cell.status != Status.PASS)
         saved = None
         if working:
@@ -65,15 +64,15 @@ def bisect(
     case: PathLike, over: str, range: str | None = None, *, progress: Progress | None = None, **options: Unpack[Options]
 ) -> Bisection:
     """Where the verdict changes along `over`: torch, opset or a runtime's name. `range` is `LOW..HIGH`."""
-    with _session(case, options, progress) as (session, request):
-        return bisecting.bisect(session, request, over.lower(), range)
+    with _engine(case, options, progress) as (engine, request):
+        return bisecting.bisect(engine, request, over.lower(), range)
 
 
 @contextmanager
-def _session(case: PathLike, options: Options, progress: Progress | None) -> Iterator[tuple[Session, Request]]:
+def _engine(case: PathLike, options: Options, progress: Progress | None) -> Iterator[tuple[Engine, Request]]:
     request, resources = read(case, options)
-    with Session(Store(budget=resources.disk_budget), resources, (progress or Progress()).say) as session:
-        yield session, request
+    with Engine(resources, (progress or Progress()).say) as engine:
+        yield engine, request
 
 
 @contextmanager

@@ -8,15 +8,15 @@ from msgspec.structs import replace
 
 from onnx_matrix.api.options import Options, read
 from onnx_matrix.api.progress import Progress
-from onnx_matrix.environments.builder import Builder
-from onnx_matrix.environments.store import Store
-from onnx_matrix.execution import sweep as sweeping
-from onnx_matrix.execution.session import Session
-from onnx_matrix.execution.sweep import Swept
-from onnx_matrix.execution.workers import GRAPHS
+from onnx_matrix.chains import sweep as sweeping
+from onnx_matrix.chains.sweep import Swept
+from onnx_matrix.engine.engine import Engine
 from onnx_matrix.planning import axes, grids
 from onnx_matrix.records.errors import SetupError, UsageError
 from onnx_matrix.records.files import PathLike, cannot_write, check_unused
+from onnx_matrix.steps.plain import plain
+from onnx_matrix.verdicts.verdict import problem_of
+from onnx_matrix.worker.protocol import NodeTests, WriteNodeTests
 
 _NODE_TEST_SECONDS = 1800
 
@@ -34,13 +34,10 @@ def sweep(
     request, resources = read((), options)
     if request.torch and len(request.torch) > 1:
         raise UsageError("a sweep reads one torch release: give --torch one version")
-    shown, grid = progress or Progress(), grids.named(request.grid)
-    builder = Builder(Store(budget=resources.disk_budget), shown.say)
-    try:
-        spec = axes.torch_specs(request, replace(grid, torch=grid.torch[-1:]), builder.store)[-1]
-        return sweeping.sweep(builder, spec, Path(out), operators, dtypes, samples)
-    finally:
-        builder.close()
+    grid = grids.named(request.grid)
+    with Engine(resources, (progress or Progress()).say) as engine:
+        spec = axes.torch_specs(request, replace(grid, torch=grid.torch[-1:]), engine.store)[-1]
+        return sweeping.sweep(engine, spec, Path(out), operators, dtypes, samples)
 
 
 def node_tests(out: PathLike, keywords: Sequence[str] = ()) -> tuple[int, int]:
@@ -51,10 +48,9 @@ def node_tests(out: PathLike, keywords: Sequence[str] = ()) -> tuple[int, int]:
         folder.mkdir(parents=True, exist_ok=True)
     except OSError as error:
         raise cannot_write(folder, error) from error
-    resources = read((), {})[1]
-    with Session(Store(budget=resources.disk_budget), resources, Progress().say) as session:
-        request = {"action": "write_node_tests", "folder": str(folder), "keywords": list(keywords)}
-        reply = session.workers.ask(GRAPHS, request, _NODE_TEST_SECONDS)
-    if "written" not in reply:
-        raise SetupError(f"ONNX's node tests can't be collected: {reply['log'].strip()[-300:] or reply['end']}")
-    return reply["written"], reply["left_out"]
+    with Engine(read((), {})[1], Progress().say) as engine:
+        step = plain("node tests", WriteNodeTests(str(folder), tuple(keywords)), _NODE_TEST_SECONDS)
+        outcome = engine.loop.wait(engine.do(step, engine.scratch.root)).answer
+    if not (counts := outcome.last(NodeTests)):
+        raise SetupError(f"ONNX's node tests can't be collected: {problem_of(outcome.ending)}")
+    return counts.written, counts.left_out

@@ -2,11 +2,12 @@
 
 import math
 import os
+import sys
 from collections.abc import Sequence
 from typing import TypedDict
 
+from onnx_matrix.engine.resources import LAUNCHERS, MAX_JOBS, Resources
 from onnx_matrix.environments.store import DEFAULT_BUDGET
-from onnx_matrix.execution.resources import MAX_JOBS, Resources
 from onnx_matrix.planning import grids, notation, settings
 from onnx_matrix.planning.notation import Listed
 from onnx_matrix.planning.request import Request
@@ -41,6 +42,7 @@ class Options(TypedDict, total=False):
     disk_budget: str | int | None
     cache: bool
     fresh: bool
+    launcher: str | None
 
 
 def read(cases: Cases, options: Options) -> tuple[Request, Resources]:
@@ -51,18 +53,9 @@ def read(cases: Cases, options: Options) -> tuple[Request, Resources]:
 
 
 def _request(cases: Sequence[PathLike], options: Options) -> Request:
-    torch, exporter, opset, runtime = (
-        options.get("torch"),
-        options.get("exporter"),
-        options.get("opset"),
-        options.get("runtime"),
-    )
-    tag, keyword, python, shard = (
-        options.get("tag"),
-        options.get("keyword"),
-        options.get("python"),
-        options.get("shard"),
-    )
+    torch, exporter, opset = options.get("torch"), options.get("exporter"), options.get("opset")
+    runtime, tag, keyword = options.get("runtime"), options.get("tag"), options.get("keyword")
+    python, shard = options.get("python"), options.get("shard")
     packages, export, backend = options.get("packages") or (), options.get("export"), options.get("torch_backend")
     if export is not None and export < 1:
         raise UsageError(f"--export {export} is not a call: they count from 1")
@@ -95,7 +88,12 @@ def _resources(options: Options) -> Resources:
         raise UsageError(f"--jobs {jobs} is outside the limit of 1 to {MAX_JOBS}")
     if timeout is not None and not (timeout > 0 and math.isfinite(timeout)):
         raise UsageError(f"--timeout {timeout:g} is not a time limit: give a positive number of seconds")
+    if (launcher := options.get("launcher")) and launcher not in LAUNCHERS:
+        raise unknown("launcher", launcher, LAUNCHERS)
+    if launcher == "fork" and sys.platform != "linux":
+        raise UsageError("--launcher fork is safe only on Linux: leave it out")
     return Resources(
+        launcher=launcher,
         jobs=jobs,
         timeout=timeout,
         memory=None if memory is None else notation.size(memory, "--memory"),

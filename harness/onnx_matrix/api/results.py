@@ -12,6 +12,7 @@ from onnx_matrix.records.changes import Difference
 from onnx_matrix.records.errors import UsageError, unknown
 from onnx_matrix.records.files import PathLike, write_atomically
 from onnx_matrix.records.merge import merge as merge_runs
+from onnx_matrix.records.publishing import without_credentials_in
 from onnx_matrix.records.results import is_run
 from onnx_matrix.records.run import Run
 from onnx_matrix.reporting import formats, html
@@ -26,7 +27,7 @@ def load(run: RunLike) -> Run:
         return run
     if is_baseline_file(Path(run)):
         raise UsageError(f"{run} is a baseline, and a run is needed here: name the folder that `run` wrote")
-    return results.read_run(Path(run))
+    return without_credentials_in(results.read_run(Path(run)))
 
 
 def read_expected(source: RunLike) -> Baseline:

@@ -14,15 +14,18 @@ from onnx_matrix.api.progress import Progress
 from onnx_matrix.api.results import read_expected
 from onnx_matrix.baseline.compare import compare
 from onnx_matrix.baseline.expected import Baseline
+from onnx_matrix.chains import jobs
+from onnx_matrix.chains.opsets import assumed_opsets, plan_for
+from onnx_matrix.engine.engine import Engine
 from onnx_matrix.environments.spec import Spec
 from onnx_matrix.environments.store import Store
-from onnx_matrix.execution.session import Session, assumed_opsets
 from onnx_matrix.planning.plan import Plan, make_plan
 from onnx_matrix.records import results
 from onnx_matrix.records.cell import Stage, Status
 from onnx_matrix.records.changes import Difference
 from onnx_matrix.records.errors import SetupError
 from onnx_matrix.records.files import PathLike, write_atomically
+from onnx_matrix.records.publishing import without_secrets
 from onnx_matrix.records.results import Header, Journal, Line
 from onnx_matrix.records.run import Run
 from onnx_matrix.reporting import html
@@ -82,15 +85,15 @@ def run(
     expected = read_expected(baseline) if baseline else None
     folder = Path(out) if out else new_run_folder()
     results.check_destination(folder)
-    with Session(Store(budget=resources.disk_budget), resources, progress.say) as session:
-        planned = make_plan(request, session.builder.store, assumed_opsets if dask else session.opsets_of)
+    with Engine(resources, progress.say) as engine:
+        planned = make_plan(request, engine.store, assumed_opsets) if dask else plan_for(engine, request)
         if dask:
-            from onnx_matrix.execution import cluster
+            from onnx_matrix.chains import cluster
 
             finished = cluster.run(planned.jobs, dask, resources, progress.say)
         else:
             announce(planned, progress)
-            finished = session.run(planned.jobs)
+            finished = jobs.run(engine, planned.jobs)
         return Saving(planned, finished, folder, progress).finish(expected)
 
 
@@ -118,7 +121,8 @@ class Saving:
             left_out=planned.left_out,
         )
         self._journal = Journal(folder, header)
-        self._unsaved = [Line(case=info) for info in {job.case.name: job.case.info for job in planned.jobs}.values()]
+        cases = {job.case.name: job.case.info for job in planned.jobs}
+        self._unsaved = [Line(case=without_secrets(info)) for info in cases.values()]
         self.cells = self._journal.cells
         progress.start(planned.cells)
 

@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
+from onnx_matrix.engine import cache
+from onnx_matrix.engine.scratch import remove_abandoned
 from onnx_matrix.environments.store import GB, Release, Store
-from onnx_matrix.execution import cache
-from onnx_matrix.execution.scratch import remove_abandoned
 from onnx_matrix.records.errors import unknown
 
 

@@ -7,7 +7,7 @@ from typing import Annotated, NoReturn
 
 import typer
 
-from onnx_matrix.cli import diagnose, envs, generate, results, run
+from onnx_matrix.cli import diagnose, envs, generate, results, run, runtimes
 from onnx_matrix.cli.console import Exit, complain
 from onnx_matrix.records.errors import OnnxMatrixError, SetupError
 
@@ -15,6 +15,7 @@ app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_
 for _command in (
     *(run.run, results.show, results.report, results.merge, results.diff, results.accept),
     *(diagnose.explain, diagnose.reduce, diagnose.fix, diagnose.bisect, generate.sweep, generate.node_tests),
+    runtimes.runtimes,
 ):
     app.command()(_command)
 app.add_typer(envs.app, name="envs")

@@ -1,9 +1,11 @@
 """What the commands share: exit codes, and how they print. Results go to stdout and all else to stderr."""
 
+import logging
 import os
 import sys
 from enum import IntEnum
 
+from onnx_matrix.records.secrets import Secrets
 from onnx_matrix.reporting.text import one_line
 
 
@@ -29,7 +31,19 @@ def write(text: str) -> None:
 
 
 def tell(text: str) -> None:
-    print(one_line(text), file=sys.stderr, flush=True)
+    print(one_line(Secrets(sys.argv).hide(text)), file=sys.stderr, flush=True)
+
+
+class _Telling(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        tell(f"{record.relativeCreated / 1000:7.2f} {record.getMessage()}")
+
+
+def log_steps(wanted: bool) -> None:
+    if wanted:
+        logger = logging.getLogger("onnx_matrix")
+        logger.setLevel(logging.INFO)
+        logger.handlers = [_Telling()]
 
 
 def complain(text: str) -> None:

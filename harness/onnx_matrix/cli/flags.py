@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING, Annotated, Any, cast
 import typer
 from typer import Option
 
+from onnx_matrix.cli.console import log_steps
+
 if TYPE_CHECKING:
     from onnx_matrix.api.options import Options
 
@@ -20,7 +22,7 @@ Grid = Annotated[str | None, _text("quick (the default), full, or one from pypro
 Torch = Annotated[list[str] | None, _text("Torch releases, such as 1.13.1,2.16,latest.", "VERSIONS")]
 Exporter = Annotated[list[str] | None, _text("torchscript, dynamo or both.", "NAMES")]
 Opset = Annotated[list[str] | None, _text("Opsets, such as 13,17-20.", "NUMBERS")]
-Runtime = Annotated[list[str] | None, _text("Runtimes, such as onnxruntime,opencv==4.14,tvm,openvino.", "NAMES")]
+Runtime = Annotated[list[str] | None, _text("Runtimes, such as tvm,opencv==4.14. `runtimes` lists them.", "NAMES")]
 Python = Annotated[str | None, _text("Use the torch and the runtimes of this environment.", "PATH")]
 Packages = Annotated[list[str] | None, _text("A package that the script needs. May be repeated.", "PACKAGE", "--with")]
 Backend = Annotated[str | None, _text("Which of PyTorch's builds to install; cpu is the smallest.", "NAME")]
@@ -29,8 +31,10 @@ Jobs = Annotated[int | None, _text("Processes at a time. Default: one a core.", 
 Timeout = Annotated[float | None, _text("Time limit of each step. Default: the case's, or 300.", "SECONDS")]
 Memory = Annotated[str | None, _text("Memory limit of each step, such as 4GB.", "SIZE")]
 Budget = Annotated[str | None, _text("Disk space for environments. Default: $ONNX_MATRIX_DISK_BUDGET or 30GB.", "SIZE")]
-NoCache = Annotated[bool, Option("--no-cache", help="Neither read nor write cached exports and runs.")]
-Fresh = Annotated[bool, Option("--fresh", help="Start a new interpreter for each export and each run.")]
+NoCache = Annotated[bool, Option("--no-cache", help="Neither read nor write cached results.")]
+Fresh = Annotated[bool, Option("--fresh", help="Start a new interpreter for each export and each inference.")]
+Launcher = Annotated[str | None, _text("fork (the default on Linux) or spawn.", "NAME")]
+Verbose = Annotated[bool, Option("--verbose", "-v", callback=log_steps, help="Log each step, and each cache miss.")]
 Baseline = Annotated[Path | None, _text("A baseline, or an earlier run, to compare with.", "PATH")]
 
 
@@ -50,6 +54,8 @@ _SHARED: dict[str, Any] = {
     "memory": Memory,
     "no_cache": NoCache,
     "fresh": Fresh,
+    "launcher": Launcher,
+    "verbose": Verbose,
 }
 
 
@@ -61,7 +67,9 @@ def with_shared(command: Callable[..., int | None]) -> Callable[..., int | None]
 
     own = list(inspect.signature(command).parameters.values())
     shared = [
-        inspect.Parameter(name, own[0].kind, default=False if kind in (NoCache, Fresh) else None, annotation=kind)
+        inspect.Parameter(
+            name, own[0].kind, default=False if kind in (NoCache, Fresh, Verbose) else None, annotation=kind
+        )
         for name, kind in _SHARED.items()
     ]
     call.__name__, call.__doc__ = command.__name__, command.__doc__

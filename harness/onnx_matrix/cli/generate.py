@@ -24,11 +24,13 @@ def sweep(
     python: flags.Python = None,
     torch_backend: flags.Backend = None,
     disk_budget: flags.Budget = None,
+    launcher: flags.Launcher = None,
+    verbose: flags.Verbose = False,
 ) -> None:
     """Write a case script for each operator in torch's OpInfo database."""
     from onnx_matrix.api import generating
+    from onnx_matrix.chains.sweep import LEFT_OUT
     from onnx_matrix.cli.progress import Shown
-    from onnx_matrix.execution.sweep import LEFT_OUT
     from onnx_matrix.planning.notation import words
 
     operators, dtypes = words(operator, "operator") if operator else (), words(dtype or "float32", "dtype")

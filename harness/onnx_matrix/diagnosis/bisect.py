@@ -7,10 +7,11 @@ from msgspec import Struct
 from msgspec.structs import replace
 from packaging.version import Version
 
-from onnx_matrix.diagnosis.subject import examine, in_order, jobs_of
+from onnx_matrix.chains.opsets import opsets_of
+from onnx_matrix.diagnosis.subject import examine, holding, in_order, jobs_of
+from onnx_matrix.engine.engine import Engine
 from onnx_matrix.environments import versions
 from onnx_matrix.environments.catalogue import TORCH, catalogue
-from onnx_matrix.execution.session import Session
 from onnx_matrix.planning import axes, grids, notation
 from onnx_matrix.planning.jobs import Job, Task
 from onnx_matrix.planning.plan import job_for
@@ -79,7 +80,7 @@ def _agree(one: Cell, other: Cell) -> bool:
     return (one.status, one.stage) == (other.status, other.stage)
 
 
-def bisect(session: Session, request: Request, over: str, span: str | None) -> Bisection:
+def bisect(engine: Engine, request: Request, over: str, span: str | None) -> Bisection:
     """Where the flags leave several cells open, this takes the first whose ends disagree."""
     if over not in (TORCH, OPSET, *catalogue().runtimes):
         raise unknown("axis", over, (TORCH, OPSET, *catalogue().runtimes))
@@ -93,13 +94,13 @@ def bisect(session: Session, request: Request, over: str, span: str | None) -> B
         request = replace(request, torch=(points[-1],))
     elif over != OPSET:
         request = replace(request, runtimes=((over, points[-1]),))
-    job = jobs_of(session, request)[0]
+    job = jobs_of(engine, request)[0]
     if job.torch is None and over in (TORCH, OPSET):
         raise UsageError(f"an ONNX file has no {over} axis: bisect over a runtime")
-    axis = _Axis(session, request, job, over)
+    axis = _Axis(engine, request, job, over)
     if over == TORCH:
         return axis.first_change(points)
-    with session.holding(job):
+    with holding(engine, job):
         return axis.first_change(axis.opsets(ends) if over == OPSET else points)
 
 
@@ -114,14 +115,14 @@ def _releases(library: str, ends: tuple[str, str] | None) -> list[str]:
 
 
 class _Axis:
-    def __init__(self, session: Session, request: Request, job: Job, over: str) -> None:
-        self._session, self._request, self._job, self._over = session, request, job, over
+    def __init__(self, engine: Engine, request: Request, job: Job, over: str) -> None:
+        self._engine, self._request, self._job, self._over = engine, request, job, over
         self._date = grids.named(request.grid).date
         self._cells = functools.cache(self._examine)
 
     def opsets(self, ends: tuple[str, str] | None) -> list[str]:
         assert self._job.torch is not None
-        available = self._session.opsets_of(self._job.torch)
+        available = opsets_of(self._engine, self._job.torch)
         every = sorted({opset for task in self._job.tasks if task.exporter for opset in available[task.exporter]})
         points = [str(opset) for opset in every if ends is None or int(ends[0]) <= opset <= int(ends[1])]
         if len(points) < 2:
@@ -161,17 +162,16 @@ class _Axis:
         return cell.message or "" if cell.stage == Stage.ENVIRONMENT else cell
 
     def _examine(self, task: Task, point: str) -> list[Cell] | str:
-        session, job, store = self._session, replace(self._job, tasks=(task,)), self._session.builder.store
+        engine, job, store = self._engine, replace(self._job, tasks=(task,)), self._engine.store
         if self._over == TORCH:
             torch = axes.managed(TORCH, point, self._date, store, self._request.torch_backend)
             job = replace(job_for(self._request, job.case, torch, job.tasks, ()), runtimes=job.runtimes)
         elif self._over != OPSET:
             runtime = axes.managed(self._over, point, self._date, store)
             job = replace(job, runtimes=job_for(self._request, job.case, None, job.tasks, (runtime,)).runtimes)
-        if job.torch and task.exporter and task.opset not in session.opsets_of(job.torch).get(task.exporter, ()):
+        if job.torch and task.exporter and task.opset not in opsets_of(engine, job.torch).get(task.exporter, ()):
             return f"torch {job.torch.version} has no {task.exporter} opset {task.opset}"
-        session.say(f"Trying {self._over} {point}")
-        cells = [subject.cell for subject in examine(session, job)]
-        if self._over not in (TORCH, OPSET):
-            session.let_go(job.runtimes[0].release)
-        return cells
+        engine.say(f"Trying {self._over} {point}")
+        # A runtime's release may be evicted once its point has been tried.
+        with engine.holding(None if self._over in (TORCH, OPSET) else job.runtimes[0]):
+            return [subject.cell for subject in examine(engine, job)]

@@ -4,21 +4,23 @@ import os
 import platform
 import re
 import shutil
-import subprocess
 from pathlib import Path
 
 from msgspec import Struct
+from msgspec.structs import replace
 
-from onnx_matrix.diagnosis.reduce import Reduced
+from onnx_matrix.chains.recording import cleaned
+from onnx_matrix.diagnosis.reduce import Reduced, has_same_cause
 from onnx_matrix.diagnosis.source import Located
 from onnx_matrix.diagnosis.subject import Subject
-from onnx_matrix.execution.cells import tolerance_of
-from onnx_matrix.execution.process import WORKER, variables
-from onnx_matrix.execution.session import Session
-from onnx_matrix.records.cell import Cell
+from onnx_matrix.engine.engine import Engine
+from onnx_matrix.planning.settings import read_text
+from onnx_matrix.records.cell import Cell, Stage
 from onnx_matrix.records.files import write_atomically
-from onnx_matrix.verdicts import arrays
-from onnx_matrix.verdicts.tolerance import allowance
+from onnx_matrix.steps.plain import plain
+from onnx_matrix.targets.catalogue import catalogue, errors_of
+from onnx_matrix.verdicts.verdict import of_ending
+from onnx_matrix.worker.protocol import MODEL, RunRepro
 
 SCRIPT = "repro.py"
 _KERNELS = "kernels.py"
@@ -33,27 +35,24 @@ class Reduction(Struct, frozen=True, kw_only=True):
     message: str
     folder: Path
     script_fails: bool
-    """Whether the folder's script failed when it was run by itself."""
+    """Whether the folder's script failed as the cell does, when it was run by itself."""
+    script_otherwise: str | None = None
+    """How it failed, if that was in another way."""
 
 
-def write(session: Session, subject: Subject, reduced: Reduced, folder: Path) -> Reduction:
-    for file in reduced.model.parent.glob(reduced.model.name + "*"):
+def write(engine: Engine, subject: Subject, reduced: Reduced, folder: Path) -> Reduction:
+    for file in (*reduced.folder.glob(f"{MODEL}*"), reduced.folder / "data.npz"):
         shutil.copyfile(file, folder / file.name)
-    data = {f"input{index}": array for index, array in enumerate(reduced.inputs.values())}
-    for name, array in reduced.expected.items():
-        index = reduced.outputs.index(name)
-        data[f"expected{index}"] = array
-        if "float" in array.dtype.name:
-            data[f"allowed{index}"] = allowance(array.astype(float), array.dtype.name, None, tolerance_of(subject.job))
-    arrays.save(folder / "data.npz", data)
+    hide = engine.secrets(subject.judged.runtime.extras).hide
     if kernels := subject.job.case.kernels:
-        shutil.copyfile(kernels, folder / _KERNELS)
+        write_atomically(folder / _KERNELS, hide(read_text(Path(kernels))))
     runtime = subject.judged.runtime
     write_atomically(folder / SCRIPT, _script(subject, reduced))
-    resolved = session.builder.resolve(runtime)
+    resolved = engine.builder.resolve(runtime)
     pins = resolved.requirements or [f"{name}=={version}" for name, version in resolved.record.packages.items()]
-    write_atomically(folder / "requirements.txt", "".join(f"{pin}\n" for pin in pins))
-    write_atomically(folder / "README.md", _readme(subject, reduced, resolved.record.python))
+    write_atomically(folder / "requirements.txt", hide("".join(f"{pin}\n" for pin in pins)))
+    write_atomically(folder / "README.md", hide(_readme(subject, reduced, resolved.record.python)))
+    same, how = _try_script(engine, subject, folder)
     return Reduction(
         cell=subject.cell,
         among=subject.among,
@@ -62,38 +61,34 @@ def write(session: Session, subject: Subject, reduced: Reduced, folder: Path) ->
         runs=reduced.runs,
         message=reduced.message,
         folder=folder,
-        script_fails=_script_fails(session, subject, folder),
+        script_fails=same,
+        script_otherwise=None if same else how,
     )
 
 
-def _script_fails(session: Session, subject: Subject, folder: Path) -> bool:
-    runtime = subject.judged.runtime
-    python = session.builder.interpreter(runtime)
-    try:
-        ended = subprocess.run(
-            [python, SCRIPT],
-            cwd=folder,
-            env=variables(python, runtime.python is None) | {"PYTHONDONTWRITEBYTECODE": "1"},
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            timeout=session.resources.time_limit(subject.job.case.settings.timeout),
-        )
-    except subprocess.TimeoutExpired:
-        return True
-    return ended.returncode != 0
+def _try_script(engine: Engine, subject: Subject, folder: Path) -> tuple[bool, str | None]:
+    """Whether it fails as the cell does, and how it fails if it does at all."""
+    runtime, original = subject.judged.runtime, subject.judged.verdict
+    step = plain(SCRIPT, RunRepro(str(folder.absolute() / SCRIPT)), subject.job.case.settings.timeout, runtime)
+    ending = engine.loop.wait(engine.do(replace(step, forks=False), engine.scratch.root)).answer.ending
+    if ending.done:
+        return False, None
+    verdict = of_ending(ending, Stage.RUN, errors_of(runtime.library))
+    wrong = bool(ending.errors) and ending.errors[0].kinds[0] == "WrongOutput"
+    same = wrong if original.stage == Stage.COMPARE else has_same_cause(verdict, original)
+    return same, cleaned(engine, subject.job, verdict.message or "")
 
 
 def _script(subject: Subject, reduced: Reduced) -> str:
-    """The very adapter that gave the verdict, between the few definitions that it needs and a comparison."""
+    """The very adapter that gave the verdict, and then a comparison."""
     library = subject.judged.runtime.library
-    adapter = (WORKER / "runtimes" / f"{library}.py").read_text("utf-8").partition("import annotations\n")[2]
+    runtime, register = catalogue().runtime(library), f"register_{library.replace('-', '_')}"
     parts = {
-        "adapter": re.sub(r"^from \..*\n", "", adapter, flags=re.MULTILINE).strip(),
-        "inputs": repr(list(reduced.inputs)),
-        "outputs": repr(list(reduced.outputs)),
-        "registered": f'__import__("kernels").__dict__.get("register_{library}", list)()'
-        if subject.job.case.kernels
-        else "None",
+        "adapter": re.sub(r"^# mypy: .*\n", "", read_text(Path(runtime.adapter)), flags=re.MULTILINE).strip(),
+        "inputs": repr(list(reduced.cut.inputs)),
+        "outputs": repr(list(reduced.cut.outputs)),
+        "options": repr(runtime.defaults),
+        "registered": f'vars(__import__("kernels")).get("{register}", list)()' if subject.job.case.kernels else "None",
     }
     template = Path(__file__).with_name("repro.py.txt").read_text("utf-8")
     return re.sub(r"\{\{ (\w+) \}\}", lambda slot: parts[slot[1]], template)

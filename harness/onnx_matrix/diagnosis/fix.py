@@ -5,18 +5,25 @@ import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
-import onnx
 from msgspec import Struct
 from msgspec.structs import replace
 
-from onnx_matrix.diagnosis import cutting, rewrites
-from onnx_matrix.diagnosis.subject import Subject, examine, nearest_task, other_releases, other_tasks, subjects_of
-from onnx_matrix.execution.cells import model_of
-from onnx_matrix.execution.session import Session
-from onnx_matrix.planning.cases import MODEL
+from onnx_matrix.chains import cells, exports
+from onnx_matrix.diagnosis.subject import (
+    Subject,
+    examine,
+    holding,
+    nearest_task,
+    other_releases,
+    other_tasks,
+    subjects_of,
+)
+from onnx_matrix.engine.engine import Engine
 from onnx_matrix.planning.jobs import Job, Task
 from onnx_matrix.planning.request import Request
 from onnx_matrix.records.cell import Cell, Exporter, Status, Symptom, version_order
+from onnx_matrix.steps.plain import plain
+from onnx_matrix.worker.protocol import Rewrite, Rewritten
 
 _ENOUGH_PAIRS = 2
 
@@ -46,19 +53,20 @@ class _Change(Struct, frozen=True, kw_only=True):
     kind: str
     opset: int | None = None
     exporter: Exporter | None = None
-    rewrite: rewrites.Rewrite | None = None
+    rewrite: str | None = None
+    """A function of `worker/graphs/rewrites.py`."""
 
 
-def search(session: Session, request: Request, subject: Subject) -> list[Attempt]:
+def search(engine: Engine, request: Request, subject: Subject) -> list[Attempt]:
     """All that was tried, smallest change first. Pairs, then other releases, are tried only if nothing less works."""
     attempts: list[Attempt] = []
-    searcher = _Searcher(session, subject)
+    searcher = _Searcher(engine, subject)
 
     def found(at_least: int = 1) -> bool:
         return sum(attempt.works for attempt in attempts) >= at_least
 
-    with session.holding(subject.job):
-        singles = _changes(session, subject.job)
+    with holding(engine, subject.job):
+        singles = _changes(engine, subject.job)
         for change in singles:
             if change.kind not in searcher.working:
                 attempts += searcher.attempt(subject.job, (change,))
@@ -66,13 +74,13 @@ def search(session: Session, request: Request, subject: Subject) -> list[Attempt
             attempts += searcher.attempt(subject.job, pair)
             if found(_ENOUGH_PAIRS):
                 break
-    releases = [] if found() else other_releases(session, request, subject.job)
+    releases = [] if found() else other_releases(engine, request, subject.job)
     # Each release alone, and only then the newest with a second change.
     for job, paired in (*((job, False) for job in releases), *((job, True) for job in _newest(releases))):
         if task := nearest_task(job):
             job = replace(job, tasks=(task,))
-            with session.holding(job):
-                for changes in [(change,) for change in _changes(session, job)] if paired else [()]:
+            with holding(engine, job):
+                for changes in [(change,) for change in _changes(engine, job)] if paired else [()]:
                     attempts += searcher.attempt(job, changes)
                     if found():
                         return attempts
@@ -83,12 +91,12 @@ def _newest(jobs: list[Job]) -> list[Job]:
     return sorted(jobs, key=lambda job: version_order(job.torch.version if job.torch else None))[-1:]
 
 
-def _changes(session: Session, job: Job) -> list[_Change]:
-    changes = [_Change(kind="embed", rewrite=rewrites.embed_weights if job.case.is_model else None)]
-    own, tasks = job.tasks[0], other_tasks(session, job)
+def _changes(engine: Engine, job: Job) -> list[_Change]:
+    changes = [_Change(kind="embed", rewrite="embed_weights" if job.case.is_model else None)]
+    own, tasks = job.tasks[0], other_tasks(engine, job)
     changes += [_Change(kind="opset", opset=task.opset) for task in tasks if task.exporter == own.exporter]
-    changes += [_Change(kind="inline", rewrite=rewrites.inline_functions)]
-    changes += [_Change(kind="defaults", rewrite=rewrites.drop_default_attributes)]
+    changes += [_Change(kind="inline", rewrite="inline_functions")]
+    changes += [_Change(kind="defaults", rewrite="drop_default_attributes")]
     changes += [_Change(kind="exporter", exporter=name) for name in {task.exporter for task in tasks} - {own.exporter}]
     return changes if job.case.is_model else [*changes, _Change(kind="static")]
 
@@ -98,8 +106,8 @@ def _pairs(changes: list[_Change]) -> Iterator[tuple[_Change, ...]]:
 
 
 class _Searcher:
-    def __init__(self, session: Session, subject: Subject) -> None:
-        self._session = session
+    def __init__(self, engine: Engine, subject: Subject) -> None:
+        self._engine = engine
         self._subject = subject
         self.working: set[str] = set()
         """The kinds of change that have worked."""
@@ -115,15 +123,15 @@ class _Searcher:
             if task is None or ("opset" in kinds and task.opset != opset):
                 return []
             job = replace(job, tasks=(task,))
-        subject = next(examine(self._session, job))
-        facts = subject.evidence.exported.facts if subject.evidence.exported else None
+        subject = next(examine(self._engine, job))
+        facts = subject.evidence.artifact.facts if subject.evidence.artifact else None
         if "embed" in kinds and not (facts and facts.graph and facts.graph.external and exporter == Exporter.DYNAMO):
             return []
-        if "static" in kinds and not (facts and facts.dynamic):
+        if "static" in kinds and not (facts and facts.called.dynamic):
             return []
         if kinds & {"embed", "static"}:
             job = replace(job, embed="embed" in kinds, static="static" in kinds)
-            subject = next(examine(self._session, job))
+            subject = next(examine(self._engine, job))
         said = list(self._describe(job))
         for rewrite in filter(None, (change.rewrite for change in changes)):
             rewritten = self._rewrite(subject, rewrite)
@@ -155,29 +163,29 @@ class _Searcher:
                 "the dynamic axes are lost, so only the example's shape works",
             )
 
-    def _rewrite(self, subject: Subject, rewrite: rewrites.Rewrite) -> tuple[Subject, tuple[str, str]] | None:
-        file, folder = _file(subject), self._session.scratch.new_folder()
-        try:
-            rewritten = rewrite(*cutting.load(file)) if file else None
-            if rewritten is None:
-                return None
-            cutting.save(rewritten.model, rewritten.external, folder / MODEL)
-        except (OSError, ValueError, RuntimeError, onnx.checker.ValidationError):
-            # The file is too broken, or too large, for this rewrite.
+    def _rewrite(self, subject: Subject, name: str) -> tuple[Subject, tuple[str, str]] | None:
+        """None if there is nothing to change, or the file is too broken or too large for it."""
+        engine, job, artifact = self._engine, subject.evidence.job, subject.evidence.artifact
+        if artifact is None or subject.judged.inferred is None:
             return None
-        evidence = self._session.examine_file(subject.evidence, folder)
-        return subjects_of(self._session, evidence)[0], (rewritten.advice, rewritten.cost)
+        wait, folder = engine.loop.wait, engine.scratch.new_folder()
+        done = wait(engine.do(plain(name, Rewrite(artifact.path, name), job.case.settings.timeout), folder))
+        if not (rewritten := done.answer.last(Rewritten)):
+            return None
+        changed = wait(exports.with_file(engine, job.case, artifact, done, folder))
+        evidence = wait(cells.of_artifact(engine, job, subject.evidence.task, changed, folder))
+        return subjects_of(engine, evidence)[0], (rewritten.advice, rewritten.cost)
 
 
 def _file(subject: Subject) -> Path | None:
-    entry = subject.evidence.exported
-    return Path(model_of(subject.job, entry).path) if entry and subject.judged.ran else None
+    artifact = subject.evidence.artifact
+    return Path(artifact.path) if artifact and subject.judged.inferred else None
 
 
 def save(attempt: Attempt, folder: Path) -> Path:
     """Copy a working model, and any weights beside it, into `folder`."""
     assert attempt.file is not None
     for file in attempt.file.parent.iterdir():
-        if file.suffix not in (".npz", ".json") and file.is_file():
+        if file.suffix not in (".tensors", ".json") and file.is_file():
             shutil.copyfile(file, folder / file.name)
     return folder / attempt.file.name

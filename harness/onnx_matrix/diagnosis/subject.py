@@ -1,18 +1,23 @@
 """The one cell that a command is about."""
 
 from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager
 
 from msgspec import Struct
 from msgspec.structs import replace
 from packaging.version import Version
 
+from onnx_matrix.chains import jobs as chain
+from onnx_matrix.chains import recording
+from onnx_matrix.chains.cells import Evidence, Judged
+from onnx_matrix.chains.exports import exports_of
+from onnx_matrix.chains.opsets import opsets_of, plan_for
+from onnx_matrix.engine.engine import Engine
 from onnx_matrix.environments.catalogue import TORCH, known_opsets
 from onnx_matrix.environments.spec import Spec
-from onnx_matrix.execution.cells import Evidence, Judged
-from onnx_matrix.execution.session import Session
 from onnx_matrix.planning import grids
 from onnx_matrix.planning.jobs import Job, Task
-from onnx_matrix.planning.plan import job_for, make_plan
+from onnx_matrix.planning.plan import job_for
 from onnx_matrix.planning.request import Request
 from onnx_matrix.records.cell import Cell, Exporter, Stage, Status, Symptom
 from onnx_matrix.records.errors import SetupError, UsageError
@@ -33,9 +38,9 @@ class Subject(Struct, frozen=True):
         return replace(self.evidence.job, tasks=(self.evidence.task,), runtimes=(self.judged.runtime,))
 
 
-def jobs_of(session: Session, request: Request) -> list[Job]:
+def jobs_of(engine: Engine, request: Request) -> list[Job]:
     """The request's jobs, newest torch first."""
-    jobs = make_plan(request, session.builder.store, session.opsets_of).jobs
+    jobs = plan_for(engine, request).jobs
     if len(names := {job.case.name for job in jobs}) > 1:
         raise UsageError(f"{request.cases[0]} holds {len(names)} cases: name one of them")
     return list(reversed(jobs))
@@ -46,24 +51,29 @@ def in_order(tasks: tuple[Task, ...]) -> list[Task]:
     return sorted(tasks, key=lambda task: (abs((task.opset or 0) - USUAL_OPSET), task.exporter == Exporter.DYNAMO))
 
 
-def examine(session: Session, job: Job) -> Iterator[Subject]:
-    for evidence in session.examine(job):
-        yield from subjects_of(session, evidence)
+def holding(engine: Engine, job: Job) -> AbstractContextManager[None]:
+    """Keep the job's torch worker warm between calls."""
+    return engine.holding(job.torch, exports_of(job))
 
 
-def subjects_of(session: Session, evidence: Evidence) -> list[Subject]:
-    cells = [line.cell for line in session.lines_of(evidence) if line.cell]
+def examine(engine: Engine, job: Job) -> Iterator[Subject]:
+    for evidence in chain.examine(engine, job):
+        yield from subjects_of(engine, evidence)
+
+
+def subjects_of(engine: Engine, evidence: Evidence) -> list[Subject]:
+    cells = [line.cell for line in recording.lines_of(engine, evidence) if line.cell]
     return [Subject(evidence, judged, cell) for judged, cell in zip(evidence.cells, cells, strict=True)]
 
 
-def choose(session: Session, request: Request, suits: Callable[[Cell], bool] = lambda cell: True) -> Subject:
+def choose(engine: Engine, request: Request, suits: Callable[[Cell], bool] = lambda cell: True) -> Subject:
     """The first failure that suits, from the newest torch and the usual opset on; else the worst cell of all."""
-    jobs, seen = jobs_of(session, request), []
+    jobs, seen = jobs_of(engine, request), []
     among = sum(job.cells for job in jobs)
     for job in jobs:
-        with session.holding(job):
+        with holding(engine, job):
             for task in in_order(job.tasks):
-                found = sorted(examine(session, replace(job, tasks=(task,))), key=lambda each: _gravity(each.cell))
+                found = sorted(examine(engine, replace(job, tasks=(task,))), key=lambda each: _gravity(each.cell))
                 seen += found
                 worst = found[0].cell
                 if worst.status == Status.FAIL and worst.symptom != Symptom.WRONG_OPSET and suits(worst):
@@ -79,7 +89,7 @@ def _gravity(cell: Cell) -> tuple[int, bool, bool]:
     return order.index(cell.status), cell.stage != Stage.COMPARE, cell.symptom != Symptom.CRASH
 
 
-def other_tasks(session: Session, job: Job) -> list[Task]:
+def other_tasks(engine: Engine, job: Job) -> list[Task]:
     """Each exporter and opset of the full grid that the job's release has, nearest to the job's own first."""
     if job.torch is None:
         return []
@@ -87,7 +97,7 @@ def other_tasks(session: Session, job: Job) -> list[Task]:
     wanted = {*full.opsets, own.opset}
     tasks = [
         Task(name, opset)
-        for name, opsets in session.opsets_of(job.torch).items()
+        for name, opsets in opsets_of(engine, job.torch).items()
         for opset in opsets
         if opset in wanted
     ]
@@ -97,13 +107,13 @@ def other_tasks(session: Session, job: Job) -> list[Task]:
     )
 
 
-def other_releases(session: Session, request: Request, job: Job) -> list[Job]:
+def other_releases(engine: Engine, request: Request, job: Job) -> list[Job]:
     """The job in other torch releases: the installed ones, nearest first, then the grid's, which cost a download."""
     if job.torch is None or job.torch.python:
         return []
     grid, own = grids.named(request.grid), job.torch
     prefix, suffix = f"{TORCH}-", f"-{own.backend}" if own.backend else ""
-    names = [release.name for release in session.builder.store.releases() if release.environments]
+    names = [release.name for release in engine.store.releases() if release.environments]
     installed = [
         name.removeprefix(prefix).removesuffix(suffix)
         for name in names

@@ -64,8 +64,7 @@ def runtimes(listed: Listed) -> tuple[tuple[str, str | None], ...]:
         name, separator, version = (part.strip() for part in word.partition("=="))
         if not re.fullmatch(r"[\w-]+", name):
             raise UsageError(f"{word!r} is not a runtime: write NAME or NAME==VERSION, such as opencv==4.14")
-        if name.lower() not in catalogue().runtimes:
-            raise unknown("runtime", name, catalogue().runtimes)
+        catalogue().runtime(name.lower())
         if separator:
             versions.check_spelling(name.lower(), version)
         found.append((name.lower(), version or None))

@@ -12,6 +12,7 @@ _OPTIONS = {
     "torch-backend": "Which of PyTorch's builds to install.",
     "memory": "The memory limit of each step.",
     "disk-budget": "Disk space for environments.",
+    "launcher": "fork or spawn.",
     "baseline": "A baseline, whose failures become strict xfails.",
     "out": "Where to save the run and its report.",
 }

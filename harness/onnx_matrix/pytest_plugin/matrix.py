@@ -1,4 +1,4 @@
-"""The plugin at work: collect cells, run the selected ones in one session, and report each as a test."""
+"""The plugin at work: collect cells, run the selected ones together, and report each as a test."""
 
 import fnmatch
 import functools
@@ -16,11 +16,12 @@ from onnx_matrix.api.progress import Progress
 from onnx_matrix.api.results import read_expected
 from onnx_matrix.api.running import Result, Saving, announce, new_run_folder
 from onnx_matrix.baseline.expected import outcome_of, outcome_text
-from onnx_matrix.environments.store import Store
-from onnx_matrix.execution.session import Session
+from onnx_matrix.chains import jobs
+from onnx_matrix.chains.opsets import plan_for
+from onnx_matrix.engine.engine import Engine
 from onnx_matrix.planning import discovery
 from onnx_matrix.planning.cases import is_test_layout
-from onnx_matrix.planning.plan import Plan, make_plan, narrowed
+from onnx_matrix.planning.plan import Plan, narrowed
 from onnx_matrix.records.cell import Cell, CellKey, Stage, Status
 from onnx_matrix.records.errors import OnnxMatrixError
 from onnx_matrix.records.results import check_destination
@@ -68,9 +69,9 @@ class Matrix(Progress):
         self.expected = read_expected(baseline).cells if baseline else {}
         self._folder = Path(out or new_run_folder()).absolute()
         check_destination(self._folder)
-        self._session = self._cleanup.enter_context(Session(Store(budget=resources.disk_budget), resources, self.say))
+        self._engine = self._cleanup.enter_context(Engine(resources, self.say))
         named = {os.path.abspath(word.partition("::")[0]) for word in self._config.args}
-        plan = make_plan(request, self._session.builder.store, self._session.opsets_of)
+        plan = plan_for(self._engine, request)
         self._plan = replace(
             plan, jobs=tuple(replace(job, case=replace(job.case, named=job.case.file in named)) for job in plan.jobs)
         )
@@ -106,7 +107,7 @@ class Matrix(Progress):
         plan: Plan = narrowed(self._plan, self._selected)
         announce(plan, self)
         self._begun = True
-        return Saving(plan, self._session.run(plan.jobs), self._folder, self)
+        return Saving(plan, jobs.run(self._engine, plan.jobs), self._folder, self)
 
     def cell(self, key: CellKey) -> Cell:
         """The workers go on with later cells meanwhile."""

@@ -54,9 +54,8 @@ def render_reduction(reduction: Reduction, colour: bool = False) -> str:
     _section(screen, title, [reduction.message])
     _located(screen, reduction.nodes)
     screen.gap()
-    checked = (
-        "fails by itself" if reduction.script_fails else "does NOT fail by itself, so check it before you report it"
-    )
+    how = f"fails in ANOTHER way ({reduction.script_otherwise})" if reduction.script_otherwise else "does NOT fail"
+    checked = "fails by itself" if reduction.script_fails else f"{how} by itself, so check it before you report it"
     screen.paragraph(f"{SCRIPT} {checked}.")
     return screen.text() + f"Saved: {one_line(str(reduction.folder))}\n"
 

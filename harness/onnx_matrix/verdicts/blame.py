@@ -6,27 +6,17 @@ from collections.abc import Sequence
 
 from onnx_matrix.planning.cases import Case
 from onnx_matrix.records.cell import Blame
-from onnx_matrix.verdicts.facts import Ending, Node
-from onnx_matrix.verdicts.messages import logged_errors
+from onnx_matrix.targets.runtime import Errors
+from onnx_matrix.worker.protocol import Ending, Node
 
-_TRACED_FRAME = re.compile(r"^(/.+?)\((\d+)\): ", re.MULTILINE)
-_PYTHON_FRAME = re.compile(r'File "(/.+?)", line (\d+)')
-_INSTALLED = re.compile(r".*/(?:site-packages|dist-packages|lib/python3\.\d+)/")
-# How the runtimes and ONNX's checker name an operator. The first kind of wording holds for every node of that type.
-_LACKS_OPERATOR = (
-    r"No Op registered for (\w+)",
-    r"(\w+)\(-?\d+\) is not a registered function/op",
-    r"not supported for frontend ONNX: ([\w, ]+)",
-    r"Can't create layer .*? of type \"(?:[\w.]+\.)?(\w+)\"",
-    r"[Uu]nsupported (?:operations?|ONNX ops?|op):?\s+([\w, ]+)",
-    r"No conversion rule found for operations: ([\w., -]+)",
-)
-_NAMES_OPERATOR = (
-    r"[Nn]ode \[(\w+)@",
-    r"Error converting operator (\w+)",
-    r"implementation for (\w+)\(",
-    r"(?:op_type:|[Oo]ptype \(|operator \(|OpType: |Op \()(\w+)",
-    r"while running (\w+) node",
+_ROOT = r"(?:/|[A-Za-z]:[\\/])"
+_TRACED_FRAME = re.compile(rf"^({_ROOT}.+?)\((\d+)\): ", re.MULTILINE)
+_PYTHON_FRAME = re.compile(rf'File "({_ROOT}.+?)", line (\d+)')
+_INSTALLED = re.compile(r".*[\\/](?:site-packages|dist-packages|lib/python3\.\d+|Lib)[\\/]")
+# How ONNX's checker and shape inference, which many runtimes call, name an operator.
+_ONNX = Errors(
+    lacks_operator=(r"No Op registered for (\w+)", r"[Uu]nsupported (?:operations?|ONNX ops?|op):?\s+([\w, ]+)"),
+    names_operator=(r"(?:op_type:|[Oo]ptype \(|operator \(|OpType: |Op \()(\w+)",),
 )
 
 
@@ -39,8 +29,9 @@ def of_stack(stack: str, op: str, case: Case) -> Blame | None:
     for file, line in frames:
         if not _INSTALLED.match(file) or (beside_case and file.startswith(beside_case)):
             beside = os.path.relpath(file, os.path.dirname(case.file))
-            return Blame(os.path.normpath(os.path.join(os.path.dirname(case.info.path), beside)), int(line), op)
-    library = [(_INSTALLED.sub("", file), int(line)) for file, line in frames if "-packages/" in file]
+            shown = os.path.normpath(os.path.join(os.path.dirname(case.info.path), beside))
+            return Blame(shown.replace(os.sep, "/"), int(line), op)
+    library = [(_INSTALLED.sub("", file).replace("\\", "/"), int(line)) for file, line in frames if "-packages" in file]
     chosen = [frame for frame in library if not frame[0].startswith("torch/")]
     chosen += [frame for frame in library if re.match(r"torch/(ao|nn|quantization)/(?!modules/module\.py)", frame[0])]
     return Blame(*chosen[0], op) if chosen else None
@@ -50,15 +41,16 @@ def of_node(node: Node, case: Case) -> Blame | None:
     return of_stack(node.stack, node.op, case)
 
 
-def of_error(ending: Ending, nodes: Sequence[Node], case: Case) -> Blame | None:
+def of_error(ending: Ending, nodes: Sequence[Node], case: Case, errors: Errors = Errors()) -> Blame | None:
     """The line of the node or the operator that a runtime's or the checker's error names."""
-    text = "\n".join([*(error.text for error in ending.errors), *logged_errors(ending.log)])
+    text = "\n".join([*(error.text for error in ending.errors), *errors.logged(ending.log)])
     words = dict.fromkeys(re.findall(r"[\w/.:]*\w", text.replace("name:", "name ").replace("Name:", "Name ")))
     by_name = {node.name: node for node in nodes if not node.name.isalpha()}
     for word in words:
         if word in by_name:
             return of_node(by_name[word], case)
-    for patterns, any_node in ((_LACKS_OPERATOR, True), (_NAMES_OPERATOR, False)):
+    lacks, names = errors.lacks_operator + _ONNX.lacks_operator, errors.names_operator + _ONNX.names_operator
+    for patterns, any_node in ((lacks, True), (names, False)):
         for pattern in patterns:
             named = {word for match in re.findall(pattern, text + ending.log) for word in re.findall(r"\w+", match)}
             lines = [of_node(node, case) for node in nodes if node.op.rpartition("::")[2] in named]

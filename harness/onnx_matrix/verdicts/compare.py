@@ -1,94 +1,43 @@
-"""Compare one output with its reference."""
+"""From how one output differs from its reference to a verdict."""
 
-import numpy as np
 from msgspec.structs import replace
 
 from onnx_matrix.records.cell import Deviation, Stage, Status, Symptom
-from onnx_matrix.verdicts.arrays import Array
-from onnx_matrix.verdicts.tolerance import Tolerance, allowance
 from onnx_matrix.verdicts.verdict import PASS, Verdict
+from onnx_matrix.worker.protocol import Compared, Difference
 
 
-def compare(
-    name: str,
-    got: Array,
-    reference: Array,
-    tolerance: Tolerance,
-    *,
-    noise: Array | None = None,
-    again: Array | None = None,
-    is_number: bool = False,
-) -> Verdict:
-    """`pass`, `partial` or `fail`. `again` is a second reference, if it differed. A Python number has no dtype."""
+def of_output(name: str, compared: Compared, is_number: bool = False) -> Verdict:
+    """`pass`, `partial` or `fail`. A Python number has no dtype."""
+    got, expected, again = compared.got, compared.expected, compared.again
     unsteady = _verdict(Status.PARTIAL, Symptom.UNVERIFIED, name, "the reference differs from one run to the next")
-    if again is not None and again.shape != reference.shape:
+    shapes, dtypes = f"shape {got.shape}, expected {expected.shape}", f"dtype {got.dtype}, expected {expected.dtype}"
+    if again and again.got.shape != expected.shape:
         return unsteady
-    caveats = []
-    if got.shape != reference.shape:
-        shapes = f"shape {got.shape}, expected {reference.shape}"
-        alike = got.squeeze().shape == reference.squeeze().shape or got.size == reference.size == 0
-        if got.ndim == reference.ndim or not alike:
-            return _verdict(Status.FAIL, Symptom.SHAPE, name, shapes)
-        got = got.reshape(reference.shape)
-        caveats.append(_verdict(Status.PARTIAL, Symptom.SHAPE, name, f"right values with {shapes}"))
-    if got.dtype != reference.dtype and not (is_number or (_is_text(got) and _is_text(reference))):
-        dtypes = f"dtype {got.dtype.name}, expected {reference.dtype.name}"
-        if _is_text(got) or _is_text(reference) or (got.dtype.kind == "c") != (reference.dtype.kind == "c"):
-            return _verdict(Status.FAIL, Symptom.DTYPE, name, dtypes)
-        caveats.append(_verdict(Status.PARTIAL, Symptom.DTYPE, name, f"right values with {dtypes}"))
-    if again is not None and _wrong(again, reference, tolerance, noise).any():
+    if not compared.same_elements:
+        return _verdict(Status.FAIL, Symptom.SHAPE, name, shapes)
+    if compared.difference is None:
+        return _verdict(Status.FAIL, Symptom.DTYPE, name, dtypes)
+    if again and (again.difference is None or again.difference.wrong):
         return unsteady
-    wrong = _wrong(got, reference, tolerance, noise)
-    if wrong.any():
-        return _wrong_values(name, got, reference, wrong)
-    return unsteady if again is not None else next(iter(caveats), PASS)
+    if compared.difference.wrong:
+        return _wrong_values(name, compared.difference, expected.dtype == "text")
+    if again:
+        return unsteady
+    if got.shape != expected.shape:
+        return _verdict(Status.PARTIAL, Symptom.SHAPE, name, f"right values with {shapes}")
+    if got.dtype != expected.dtype and not is_number:
+        return _verdict(Status.PARTIAL, Symptom.DTYPE, name, f"right values with {dtypes}")
+    return PASS
 
 
-def _is_text(array: Array) -> bool:
-    return array.dtype.kind in "USO"
-
-
-def _doubles(array: Array) -> Array:
-    return (np.stack([array.real, array.imag], -1) if array.dtype.kind == "c" else array).astype(np.float64)
-
-
-def _wrong(got: Array, reference: Array, tolerance: Tolerance, noise: Array | None) -> Array:
-    if _is_text(reference):
-        return np.asarray(got.astype(str) != reference.astype(str))
-    if "float" not in reference.dtype.name and reference.dtype.kind != "c":
-        if got.dtype == reference.dtype:
-            return np.asarray(got != reference)
-        # Python compares an int with a float exactly; numpy would round both to float64 first.
-        return np.asarray(_numbers(got) != _numbers(reference), bool)
-    dtype = reference.real.dtype.name if reference.dtype.kind == "c" else reference.dtype.name
-    if dtype == "float64" and got.dtype == np.float32:
-        dtype = "float32"
-    with np.errstate(all="ignore"):
-        have, want = _doubles(got), _doubles(reference)
-        close = np.abs(have - want) <= allowance(want, dtype, noise, tolerance)
-    return np.asarray(
-        ~((close & np.isfinite(have) & np.isfinite(want)) | (have == want) | (np.isnan(have) & np.isnan(want)))
-    )
-
-
-def _numbers(array: Array) -> Array:
-    return (array if array.dtype.kind in "biu" else array.astype(np.float64)).astype(object)
-
-
-def _wrong_values(name: str, got: Array, reference: Array, wrong: Array) -> Verdict:
-    count = f"{int(wrong.sum())} of {wrong.size} values differ"
-    if _is_text(reference):
-        return _verdict(Status.FAIL, Symptom.VALUES, name, count)
-    with np.errstate(all="ignore"):
-        have, want = _doubles(got), _doubles(reference)
-        errors = np.abs(have - want)[wrong]
-    error = float(errors[np.isfinite(errors)].max(initial=0))
-    largest = float(np.abs(want[np.isfinite(want)]).max(initial=0))
-    details = [f"by up to {error:.3g}"] if error else []
-    if not np.isfinite(errors).all():
-        details.append("with NaN or infinity in other places")
-    verdict = _verdict(Status.FAIL, Symptom.VALUES, name, ", ".join([count, *details]))
-    return replace(verdict, deviation=Deviation(name, int(wrong.sum()), wrong.size, error, largest))
+def _wrong_values(name: str, difference: Difference, is_text: bool) -> Verdict:
+    parts = [f"{difference.wrong} of {difference.total} values differ"]
+    parts += [f"by up to {difference.max_error:.3g}"] if difference.max_error else []
+    parts += ["with NaN or infinity in other places"] if difference.non_finite else []
+    deviation = Deviation(name, difference.wrong, difference.total, difference.max_error, difference.max_reference)
+    verdict = _verdict(Status.FAIL, Symptom.VALUES, name, ", ".join(parts))
+    return verdict if is_text else replace(verdict, deviation=deviation)
 
 
 def _verdict(status: Status, symptom: Symptom, name: str, text: str) -> Verdict:

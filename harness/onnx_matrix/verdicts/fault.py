@@ -1,21 +1,18 @@
 """Whose fault a failure in a runtime is, from ONNX's checker, its reference evaluator and the other runtimes."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from onnx_matrix.records.cell import Fault, Stage, Status, Symptom
-from onnx_matrix.verdicts.arrays import Arrays
-from onnx_matrix.verdicts.compare import compare
-from onnx_matrix.verdicts.tolerance import Tolerance
 from onnx_matrix.verdicts.verdict import Verdict
 
 
 class Witness(NamedTuple):
-    """What one runtime, or the evaluator, made of a file."""
+    """What another runtime, or the evaluator, made of the file."""
 
-    runtime: str
     verdict: Verdict
-    outputs: Arrays
+    alike: bool = False
+    """Whether it is another library, and fails as the cell does: with the same values, or at the same later shape."""
 
     @property
     def right(self) -> bool:
@@ -23,41 +20,31 @@ class Witness(NamedTuple):
         return self.verdict.status == Status.PASS or caveat
 
 
-def whose(
-    cell: Witness, siblings: Sequence[Witness], valid: bool | None, evaluator: Callable[[], Witness]
-) -> Fault | None:
-    """None where the evidence is absent or divided. The evaluator is slow, so it is asked only if it can matter."""
-    verdict = cell.verdict
-    if verdict.status != Status.FAIL or verdict.symptom in (Symptom.TIMEOUT, Symptom.MEMORY):
-        return None
-    if valid is False and verdict.stage != Stage.COMPARE:
-        return Fault.EXPORTER
+def is_open(cell: Verdict, siblings: Sequence[Witness], valid: bool | None) -> bool:
+    """Whether the evaluator, which is slow, can matter."""
+    return _can_be_blamed(cell) and _evident(cell, siblings, valid) is None
+
+
+def whose(cell: Verdict, siblings: Sequence[Witness], valid: bool | None, evaluator: Witness | None) -> Fault | None:
+    """None where the evidence is absent or divided."""
+    if evaluator is None or not is_open(cell, siblings, valid):
+        return _evident(cell, siblings, valid) if _can_be_blamed(cell) else None
     works_elsewhere = any(other.right for other in siblings)
-    if works_elsewhere and (verdict.stage == Stage.LOAD or verdict.symptom == Symptom.CRASH):
-        return Fault.RUNTIME
-    opinion = evaluator()
-    if opinion.right:
-        return Fault.RUNTIME
-    if _fail_alike(cell, opinion):
+    if evaluator.alike:
         # A runtime that departs from the standard may happen to agree with torch.
         return None if works_elsewhere else Fault.EXPORTER
-    if works_elsewhere:
+    if evaluator.right or works_elsewhere:
         return Fault.RUNTIME
-    independent = [other for other in siblings if other.runtime != cell.runtime]
-    if verdict.stage == Stage.COMPARE and any(_fail_alike(cell, other) for other in independent):
+    return Fault.EXPORTER if cell.stage == Stage.COMPARE and any(other.alike for other in siblings) else None
+
+
+def _can_be_blamed(cell: Verdict) -> bool:
+    return cell.status == Status.FAIL and cell.symptom not in (Symptom.TIMEOUT, Symptom.MEMORY)
+
+
+def _evident(cell: Verdict, siblings: Sequence[Witness], valid: bool | None) -> Fault | None:
+    if valid is False and cell.stage != Stage.COMPARE:
         return Fault.EXPORTER
+    if any(other.right for other in siblings) and (cell.stage == Stage.LOAD or cell.symptom == Symptom.CRASH):
+        return Fault.RUNTIME
     return None
-
-
-def _fail_alike(one: Witness, other: Witness) -> bool:
-    first, second = one.verdict, other.verdict
-    if (first.status, first.stage, first.input_set) != (second.status, second.stage, second.input_set):
-        return False
-    if first.stage == Stage.RUN:
-        # Both ran the example and then refused the same later set: the file has a shape baked in.
-        return bool(one.outputs and other.outputs) and first.symptom == second.symptom
-    shared = one.outputs.keys() & other.outputs.keys()
-    agree = (
-        compare(name, one.outputs[name], other.outputs[name], Tolerance()).status != Status.FAIL for name in shared
-    )
-    return first.stage == Stage.COMPARE and bool(shared) and all(agree)

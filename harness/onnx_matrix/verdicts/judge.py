@@ -1,19 +1,38 @@
-"""From the facts of an export and a run to a verdict."""
+"""From the facts of an export and an inference to a verdict."""
 
 import re
 
 from msgspec.structs import replace
 
 from onnx_matrix.records.cell import Fault, Stage, Status, Symptom
+from onnx_matrix.targets.runtime import Errors
 from onnx_matrix.verdicts import messages
-from onnx_matrix.verdicts.arrays import Arrays, of_set
-from onnx_matrix.verdicts.compare import compare
-from onnx_matrix.verdicts.facts import End, Exported, Ran, Reference
-from onnx_matrix.verdicts.tolerance import Tolerance
-from onnx_matrix.verdicts.verdict import PASS, Verdict, describe, of_ending
+from onnx_matrix.verdicts.compare import of_output
+from onnx_matrix.verdicts.facts import Exported, Inferred
+from onnx_matrix.verdicts.verdict import PASS, Verdict, broken, describe, of_ending
+from onnx_matrix.worker.protocol import Compared, End, InputSet, Pair, Reference
 
 VALID = "valid"
 ONLY_EXAMPLE_SHAPE = "only the example shape works"
+# A package that has a module's name is often a stranger's, so only these are advised.
+_DISTRIBUTIONS = {
+    "cv2": "opencv-python-headless",
+    "PIL": "pillow",
+    "sklearn": "scikit-learn",
+    "skimage": "scikit-image",
+    "yaml": "pyyaml",
+    "tvm": "apache-tvm",
+    "onnxruntime_extensions": "onnxruntime-extensions",
+    "sentence_transformers": "sentence-transformers",
+    "huggingface_hub": "huggingface-hub",
+} | {
+    name: name
+    for name in (
+        *("onnx", "onnxruntime", "onnxscript", "onnxsim", "onnxslim", "openvino", "optimum", "ultralytics", "timm"),
+        *("torchvision", "torchaudio", "transformers", "diffusers", "safetensors", "einops", "kornia", "scipy"),
+        *("pandas", "matplotlib", "tqdm"),
+    )
+}
 
 
 def before_runtimes(exported: Exported, opset: int | None) -> Verdict | None:
@@ -41,8 +60,10 @@ def before_runtimes(exported: Exported, opset: int | None) -> Verdict | None:
         )
     if feeds(exported) is None:
         names = ", ".join(exported.graph.inputs[:8])
-        message = f"the graph's inputs ({names}) don't match the call's tensors, so it can't be fed"
-        return Verdict(status=Status.SKIP, stage=Stage.RUN, message=message)
+        if exported.called.weights_are_inputs:
+            message = "with export_params=False the file has no weights, so it can't be run"
+            return Verdict(status=Status.SKIP, stage=Stage.RUN, message=message)
+        return broken(f"onnx-matrix can't match the graph's inputs ({names}) to the call's tensors")
     return None
 
 
@@ -50,20 +71,22 @@ def _eager_failure(exported: Exported) -> Verdict:
     verdict = of_ending(exported.eager, Stage.EAGER)
     message = verdict.message or ""
     if missing := re.search(r"No module named '([\w-]+)'", message):
-        message += f": add its package with --with {missing[1]}, or under `dependencies` in the script's header"
-    if exported.failed_set not in (None, "example"):
+        package = _DISTRIBUTIONS.get(missing[1])
+        advice = f"add its package with --with {package}," if package else "name the package that has it with --with,"
+        message += f": {advice} or under `dependencies` in the script's header"
+    if exported.failed_set not in (None, "example") and verdict.status == Status.SKIP:
         message = f"eager torch fails on {exported.failed_set}: {message}"
     return replace(verdict, message=message, input_set=exported.failed_set)
 
 
-def feeds(exported: Exported) -> list[tuple[str, int]] | None:
+def feeds(exported: Exported) -> tuple[tuple[str, int], ...] | None:
     """Each of the graph's inputs, with the position of its tensor in an input set."""
     assert exported.graph is not None
     assert exported.reference is not None
     names, known = exported.graph.inputs, exported.reference.inputs
     for paths in (*exported.feeds, known):
         if len(paths) == len(names) and set(paths) <= set(known) and exported.graph.tensors_only:
-            return [(name, known.index(path)) for name, path in zip(names, paths, strict=True)]
+            return tuple((name, known.index(path)) for name, path in zip(names, paths, strict=True))
     return None
 
 
@@ -75,45 +98,65 @@ def checker(exported: Exported) -> str | None:
     return VALID if ending.done else messages.root_cause(ending)
 
 
-def of_run(exported: Exported, expected: Arrays, ran: Ran, got: Arrays, tolerance: Tolerance) -> Verdict:
-    """The first failure in the order of the input sets; else the weightiest caveat; else a pass."""
+def pairs(exported: Exported, inferred: Inferred) -> tuple[Pair, ...]:
+    """Each output of each finished set, with the one of the reference that it is to be compared with."""
+    assert exported.reference is not None
+    sets = exported.reference.sets[: exported.known_sets] if exported.repeatable else ()
+    return tuple(
+        Pair(f"{index}.{output}", f"{index}.{position}")
+        for index, (described, count) in enumerate(zip(sets, inferred.outputs, strict=False))
+        for output, position in enumerate(_positions(described, count) or ())
+    )
+
+
+def _positions(described: InputSet, count: int) -> list[int] | None:
+    """Where in the reference `count` outputs are. A graph may lack the Python numbers that the model returns."""
+    every = list(range(len(described.outputs)))
+    tensors = [position for position in every if described.outputs[position] not in described.numbers]
+    return next((positions for positions in (every, tensors) if len(positions) == count), None)
+
+
+def of_inference(
+    exported: Exported, inferred: Inferred, compared: dict[str, Compared], errors: Errors = Errors()
+) -> Verdict:
+    """The first failure in the order of the input sets; else the weightiest caveat; else a pass.
+
+    `compared` goes by the reference's name for each of the `pairs`.
+    """
     assert exported.reference is not None
     reference, caveats = exported.reference, []
     if not exported.repeatable:
         caveats.append(_unverified("the script builds a different model or example each time it runs: seed it"))
     for index in range(len(reference.sets)):
-        if index >= ran.finished_sets:
-            verdict = of_ending(ran.ending, Stage.RUN)
+        if index >= len(inferred.outputs):
+            verdict = of_ending(inferred.ending, Stage.RUN, errors)
             return _on_set(verdict, reference, index) if verdict.stage == Stage.RUN else verdict
-        for verdict in _of_set(exported, index, expected, got, tolerance) if exported.repeatable else ():
+        for verdict in _of_set(exported, index, inferred.outputs[index], compared) if exported.repeatable else ():
             if verdict.status == Status.FAIL:
                 return _on_set(verdict, reference, index)
             if verdict.status == Status.PARTIAL:
                 caveats.append(verdict)
-    if not ran.ending.done:
-        return of_ending(ran.ending, Stage.RUN)
+    if not inferred.ending.done:
+        return of_ending(inferred.ending, Stage.RUN, errors)
     return min(caveats, key=lambda verdict: verdict.symptom != Symptom.UNVERIFIED, default=PASS)
 
 
-def _of_set(exported: Exported, index: int, expected: Arrays, got: Arrays, tolerance: Tolerance) -> list[Verdict]:
+def _of_set(exported: Exported, index: int, count: int, compared: dict[str, Compared]) -> list[Verdict]:
     assert exported.reference is not None
-    described, outputs = exported.reference.sets[index], of_set(got, index)
-    if f"{index}.0" not in expected:
+    described = exported.reference.sets[index]
+    if exported.known_sets is not None and index >= exported.known_sets:
         reason = describe(exported.eager, "the reference")[1]
         return [_unverified(f"it runs, and ONNX's reference evaluator can't give a reference: {reason}")]
-    positions, verdicts = list(range(len(described.outputs))), []
-    if len(outputs) != len(positions):
-        message = f"{len(outputs)} outputs, expected {len(positions)}"
-        positions = [position for position in positions if described.outputs[position] not in described.numbers]
-        if len(outputs) != len(positions):
-            return [Verdict(status=Status.FAIL, stage=Stage.COMPARE, symptom=Symptom.SHAPE, message=message)]
+    positions, verdicts = _positions(described, count), []
+    message = f"{count} outputs, expected {len(described.outputs)}"
+    if positions is None:
+        return [Verdict(status=Status.FAIL, stage=Stage.COMPARE, symptom=Symptom.SHAPE, message=message)]
+    if count != len(described.outputs):
         message += ": the Python numbers that the model returns are not in the graph"
         verdicts.append(Verdict(status=Status.PARTIAL, stage=Stage.COMPARE, symptom=Symptom.SHAPE, message=message))
-    for output, position in zip(outputs, positions, strict=True):
-        name, key = described.outputs[position], f"{index}.{position}"
-        noise, again = expected.get(f"{key}.noise"), expected.get(f"{key}.again")
-        number = name in described.numbers
-        verdicts.append(compare(name, output, expected[key], tolerance, noise=noise, again=again, is_number=number))
+    for position in positions:
+        name = described.outputs[position]
+        verdicts.append(of_output(name, compared[f"{index}.{position}"], name in described.numbers))
     return verdicts
 
 

@@ -2,7 +2,8 @@
 
 import re
 
-from onnx_matrix.verdicts.facts import Ending
+from onnx_matrix.targets.runtime import Errors
+from onnx_matrix.worker.protocol import Ending
 
 MAX_MESSAGE = 400
 COLOUR = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
@@ -15,21 +16,13 @@ _TAIL = re.compile(
     r"Developer debug context|==> Context:|\(Triggered internally|The error above occurred).*",
     re.DOTALL,
 )
-_NOISE = (
-    (r"\[ONNXRuntimeError\] : \d+ : (\w+) : ", ""),
-    (r"Load model from \S+ failed: ?", ""),
-    (r"/onnxruntime_src/\S+:\d+ .*?\)(?: const)?(?: \[with .*?\])? (?=[A-Za-z])(?!const\b)", ""),
-    (r"OpenCV\([\w.-]+\) \S*:-?\d+: error: \(-?\d+:Unspecified error\) ", ""),
-    (r"OpenCV\([\w.-]+\) \S*:-?\d+: error: \(-?\d+:([^)]*)\) ", r"\1: "),
-    (r"^in function '[^']*' (: )?", ""),
-    (r" at 0x[0-9a-f]+|\(\d{14,15}\)(?=is )", ""),
-    (r"\[\d\d:\d\d:\d\d\] \S+:\d+: ", ""),
-)
+_ADDRESSES = re.compile(r" at 0x[0-9a-f]+|\(\d{14,15}\)(?=is )")
 
 
-def root_cause(ending: Ending) -> str:
+def root_cause(ending: Ending, errors: Errors = Errors()) -> str:
+    """`errors` are the patterns of the runtime that raised."""
     if not ending.errors:
-        return ending.refusal or "no reason was given"
+        return ending.reason or "no reason was given"
     text, kind = COLOUR.sub("", ending.errors[-1].text), ending.errors[-1].kinds[0]
     if not text.strip():
         # A bare assertion says most through its line of source; failing that, through whatever wrapped it.
@@ -40,31 +33,14 @@ def root_cause(ending: Ending) -> str:
     if kind == "SystemExit":
         said = [line for line in ending.log.splitlines() if re.match(r"\S.*: error: ", line)]
         return _one_line(f"the script exited with {text}" + (f": {said[-1].partition(': error: ')[2]}" if said else ""))
-    if "empty network" in text and (logged := logged_errors(ending.log)):
-        return _one_line(_of_opencv(logged[0]))
-    if text.startswith("OpenCV("):
-        return _one_line(_of_opencv(text))
-    if "[ONNXRuntimeError]" in text:
-        return _one_line(text)
-    return _one_line(f"{kind}: {text}" if text.strip() else kind)
+    if unwrapped := errors.unwrap(text, ending.log):
+        return _one_line(unwrapped, errors)
+    return _one_line(f"{kind}: {text}" if text.strip() else kind, errors)
 
 
-def logged_errors(log: str) -> list[str]:
-    """What OpenCV 5 logs in place of raising."""
-    entries = re.split(r"^(?=\[ ?[A-Z]+:\d|Traceback )", log, flags=re.MULTILINE)
-    found = [entry for entry in entries if entry.startswith("[ERROR:")]
-    found = found or [entry for entry in entries if entry.startswith("[ WARN:")]
-    return [re.sub(r"^\[[^\]]*\] global \S+ \S+ (DNN/ONNX: )?", "", entry).strip() for entry in found]
-
-
-def _of_opencv(text: str) -> str:
-    """OpenCV wraps the cause, which comes last."""
-    return re.sub(r"^(> ?)+", "", text[max(text.rfind("OpenCV("), 0) :], flags=re.MULTILINE)
-
-
-def _one_line(text: str) -> str:
-    text = " ".join((_TAIL.sub("", text) or text).split())
-    for pattern, replacement in _NOISE:
+def _one_line(text: str, errors: Errors = Errors()) -> str:
+    text = _ADDRESSES.sub("", " ".join((_TAIL.sub("", text) or text).split()))
+    for pattern, replacement in errors.noise:
         text = re.sub(pattern, replacement, text)
     text = "".join(character for character in text if character.isprintable())
     return text if len(text) <= MAX_MESSAGE else text[: MAX_MESSAGE - 1] + "…"

@@ -1,28 +1,29 @@
 """What is worth knowing of a cell besides its verdict."""
 
 from onnx_matrix.planning.jobs import Job
-from onnx_matrix.verdicts.facts import Exported, Ran, Reference
+from onnx_matrix.verdicts.facts import Exported, Inferred
 from onnx_matrix.verdicts.judge import VALID, checker
+from onnx_matrix.worker.protocol import Reference
 
 _STANDARD_DOMAINS = ("ai.onnx.ml::", "pkg.")
 
 
 def of_export(job: Job, exported: Exported) -> tuple[str, ...]:
-    notes = [*_other_calls(job), *exported.notes]
+    notes = [*_other_calls(job), *exported.called.notes, *exported.notes]
     if exported.reference:
         notes += exported.reference.notes
         if _ignores_input(exported.reference):
             notes.append("the reference doesn't depend on the input, so a pass shows little")
-    if (refusal := checker(exported)) not in (VALID, None):
-        notes.append(f"ONNX's checker refuses the file: {refusal}")
-    if exported.graph and exported.custom_operators and not _has_custom_node(exported):
-        names = ", ".join(exported.custom_operators)
+    if (objection := checker(exported)) not in (VALID, None):
+        notes.append(f"ONNX's checker refuses the file: {objection}")
+    if exported.graph and exported.called.custom_operators and not _has_custom_node(exported):
+        names = ", ".join(exported.called.custom_operators)
         notes.append(f"the custom node is absent from the graph: {names} became standard operators or nothing")
     return tuple(dict.fromkeys(notes))
 
 
-def of_run(ran: Ran, runtime: str) -> tuple[str, ...]:
-    return (f"the kernels file has no register_{runtime}()",) if ran.registered is False else ()
+def of_inference(inferred: Inferred, runtime: str) -> tuple[str, ...]:
+    return (f"the kernels file has no register_{runtime.replace('-', '_')}()",) if inferred.registered is False else ()
 
 
 def _other_calls(job: Job) -> list[str]:

@@ -3,10 +3,12 @@
 import signal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from onnx_matrix.records.cell import Blame, Deviation, Fault, Stage, Status, Symptom
+from onnx_matrix.targets.runtime import Errors
 from onnx_matrix.verdicts import messages
-from onnx_matrix.verdicts.facts import End, Ending
+from onnx_matrix.worker.protocol import End, Ending
 
 
 class Verdict(Struct, frozen=True, kw_only=True):
@@ -36,23 +38,27 @@ def unfit(message: str) -> Verdict:
     return Verdict(status=Status.SKIP, stage=Stage.ENVIRONMENT, message=message)
 
 
-def of_ending(ending: Ending, otherwise: Stage) -> Verdict:
+def of_ending(ending: Ending, otherwise: Stage, errors: Errors = Errors()) -> Verdict:
     """The verdict on a process that ended badly. `otherwise` is the stage that it was preparing or concluding."""
     stage = Stage(ending.stage) if ending.stage in list(Stage) else otherwise
-    if ending.end == End.REFUSAL:
-        return Verdict(status=Status.SKIP, stage=stage, message=" ".join(ending.refusal.split()))
-    symptom, message = describe(ending, stage)
+    if ending.end == End.SKIP:
+        return Verdict(status=Status.SKIP, stage=stage, message=" ".join(ending.reason.split()))
+    symptom, message = describe(ending, stage, errors)
     if messages.disk_is_full(ending):
         return broken(f"the disk is full: free some space and run again ({message})")
     if stage == Stage.ENVIRONMENT:
         return broken(message)
-    if ending.stage is None and symptom not in (Symptom.TIMEOUT, Symptom.MEMORY):
-        return broken(f"onnx-matrix's own code failed near the {stage} stage, which is a bug to report: {message}")
+    if ending.stage is None:
+        return replace(broken(f"onnx-matrix's own code failed near the {stage} stage: {message}"), symptom=symptom)
     status = Status.SKIP if stage == Stage.EAGER else Status.FAIL
     return Verdict(status=status, stage=stage, symptom=symptom, message=message)
 
 
-def describe(ending: Ending, stage: str) -> tuple[Symptom, str]:
+def problem_of(ending: Ending) -> str | None:
+    return None if ending.done else describe(ending, ending.stage or "start-up")[1]
+
+
+def describe(ending: Ending, stage: str, errors: Errors = Errors()) -> tuple[Symptom, str]:
     match ending.end:
         case End.TIMEOUT:
             return Symptom.TIMEOUT, f"over the time limit at {stage}: --timeout raises it"
@@ -64,4 +70,4 @@ def describe(ending: Ending, stage: str) -> tuple[Symptom, str]:
         case End.EXIT:
             return Symptom.CRASH, f"the process exited with status {ending.code} at {stage}"
     symptom = Symptom.MEMORY if messages.is_out_of_memory(ending) else Symptom.EXCEPTION
-    return symptom, messages.root_cause(ending)
+    return symptom, messages.root_cause(ending, errors)

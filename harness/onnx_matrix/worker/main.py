@@ -1,4 +1,4 @@
-"""Start a worker: `python main.py`, with a socket to the controller as standard input."""
+"""Start a worker: `python main.py fork` or `python main.py spawn`. The controller is at its standard input."""
 
 import importlib
 import importlib.util
@@ -14,4 +14,4 @@ if __name__ == "__main__":
     spec = importlib.util.spec_from_file_location(PACKAGE, os.path.join(folder, "__init__.py"))
     assert spec is not None
     sys.modules[PACKAGE] = importlib.util.module_from_spec(spec)
-    importlib.import_module(PACKAGE + ".server").serve()
+    importlib.import_module(f"{PACKAGE}.launch.{sys.argv[1]}").serve()

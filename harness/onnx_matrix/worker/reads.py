@@ -1,6 +1,6 @@
 """List the local files and the environment variables that a case uses, so that the cache notices when they change.
 
-Each is appended to a file at once, as a JSON string, so the list survives forks and crashes. A path stands for a
+Each is appended to a file at once, with its stamp, so the list survives forks and crashes. A path stands for a
 file's content, `path/` for a folder's listing, and `$NAME` for a variable.
 """
 
@@ -10,20 +10,21 @@ import argparse
 import ast
 import contextlib
 import importlib.machinery
-import json
 import os
 import site
 import sys
 import sysconfig
+import time
 from collections.abc import Iterable
 from types import FrameType
 from typing import Any
 
+from . import stamps
 from .imports import after_import
 
 _stat = os.stat
 _seen: set[str] = set()
-_descriptor = -1
+_descriptor = _started = -1
 _ignored: tuple[str, ...] = ()
 _ROOTS = [sysconfig.get_path(name) for name in ("stdlib", "platstdlib", "purelib", "platlib")]
 _ROOTS += [*site.getsitepackages(), site.getusersitepackages(), os.path.dirname(__file__)]
@@ -34,7 +35,8 @@ _BUNDLED = os.path.join(os.path.dirname(os.path.dirname(__file__)), "cases", "")
 
 def track(destination: str, *ours: str) -> None:
     """Record from now on. Nothing under the folders in `ours` counts."""
-    global _descriptor, _ignored
+    global _descriptor, _ignored, _started
+    _started = time.time_ns()
     _descriptor = os.open(destination, os.O_WRONLY | os.O_APPEND | os.O_CREAT)
     _ignored = (*INSTALLED, "/proc/", "/sys/", "/dev/", *(os.path.join(folder, "") for folder in ours))
     sys.addaudithook(_audit)
@@ -53,7 +55,7 @@ def add(path: Any, suffix: str = "") -> None:
     if isinstance(path, (str, bytes, os.PathLike)):
         with contextlib.suppress(OSError, ValueError):
             absolute = os.path.abspath(os.fsdecode(path))
-            if not (absolute + "/").startswith(_ignored):
+            if not (absolute + os.sep).startswith(_ignored):
                 _record(absolute + suffix)
 
 
@@ -78,25 +80,25 @@ def add_literals(source: bytes, path: str) -> None:
 def _record(entry: str) -> None:
     if entry not in _seen:
         _seen.add(entry)
-        os.write(_descriptor, json.dumps(entry).encode() + b"\n")
+        os.write(_descriptor, stamps.line(entry, _started))
 
 
 def _audit(event: str, arguments: tuple[Any, ...]) -> None:
     if event == "open":
-        if arguments[2] & os.O_ACCMODE != os.O_WRONLY and not arguments[2] & (os.O_TRUNC | os.O_DIRECTORY):
+        if not arguments[2] & (os.O_WRONLY | os.O_TRUNC | getattr(os, "O_DIRECTORY", 0)):
             add(arguments[0])
     elif event in ("os.listdir", "os.scandir"):
         if _asked_by_case(sys._getframe(1)):
             add(arguments[0] or ".", "/")
     elif event == "import" and arguments[1]:
         add(arguments[1])
-    elif event == "ctypes.dlopen" and "/" in str(arguments[0]):
+    elif event == "ctypes.dlopen" and os.path.dirname(str(arguments[0])):
         add(arguments[0])
 
 
 def _asked_by_case(frame: FrameType | None) -> bool:
     """Whether the nearest caller outside the standard library's thin wrappers is the user's code."""
-    wrappers = ("os", "glob", "pathlib", "genericpath", "posixpath", "collections", "_collections_abc")
+    wrappers = ("os", "glob", "pathlib", "genericpath", os.path.__name__, "collections", "_collections_abc")
     while frame is not None and str(frame.f_globals.get("__name__")).partition(".")[0] in wrappers:
         frame = frame.f_back
     return frame is not None and is_local(frame.f_code.co_filename)

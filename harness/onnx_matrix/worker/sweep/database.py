@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import fnmatch
 import functools
 import itertools
 import random
@@ -30,9 +29,6 @@ class Operator:
         self.name = f"Tensor.{self.key}" if self.is_method else self.key
         self.label = f"{self.name}-{self.variant}" if self.variant else self.name
         self.names = (self.key, self.name, self.label)
-
-    def matches(self, pattern: str) -> bool:
-        return any(fnmatch.fnmatchcase(name, pattern.removeprefix("torch.")) for name in self.names)
 
     @property
     def is_public(self) -> bool:
@@ -75,7 +71,9 @@ class Operator:
         return own.tensors()
 
 
-def operators() -> list[Operator]:
+@functools.cache
+def operators() -> dict[str, Operator]:
+    """By label."""
     # One thread, since a child that is forked after a thread pool has started hangs.
     torch.set_num_threads(1)
     from torch.testing._internal.common_methods_invocations import op_db
@@ -85,7 +83,7 @@ def operators() -> list[Operator]:
     found: dict[str, Operator] = {}
     for operator in map(Operator, op_db):
         found.setdefault(operator.label, operator)
-    return [found[label] for label in sorted(found)]
+    return dict(sorted(found.items()))
 
 
 def _lookup(name: str) -> Any:

@@ -11,9 +11,8 @@ import torch
 
 from . import script, vetting
 from .database import Operator
-from .isolation import one_line
 from .rules import RANDOM, Rule, rule_for
-from .sample import Sample, Unfit, tensors_in
+from .sample import Sample, Unfit, one_line, tensors_in
 
 _SEEDS = range(5)
 _MOST_OTHERS = 2
@@ -21,11 +20,11 @@ _MOST_OTHERS = 2
 Draw = Callable[[int], dict[int, Sample]]
 
 
-def generate(operator: Operator, dtype: str, count: int) -> dict[str, Any]:
-    """Up to `count` `scripts`, by path, or the `reason` why there is none."""
+def generate(operator: Operator, dtype: str, count: int) -> dict[str, str]:
+    """Up to `count` scripts, by path. Raises `Unfit` if there is none."""
     rule = rule_for(operator.key, operator.variant)
-    if reason := _refusal(operator, rule, dtype):
-        return {"reason": reason}
+    if reason := _obstacle(operator, rule, dtype):
+        raise Unfit(reason)
     reasons: list[str] = []
 
     @functools.cache
@@ -59,11 +58,11 @@ def generate(operator: Operator, dtype: str, count: int) -> dict[str, Any]:
         if len(scripts) == count:
             break
     if scripts:
-        return {"scripts": scripts}
-    return {"reason": collections.Counter(reasons).most_common(1)[0][0] if reasons else "it has no samples on the CPU"}
+        return scripts
+    raise Unfit(collections.Counter(reasons).most_common(1)[0][0] if reasons else "it has no samples on the CPU")
 
 
-def _refusal(operator: Operator, rule: Rule, dtype: str) -> str:
+def _obstacle(operator: Operator, rule: Rule, dtype: str) -> str:
     if rule.left_out:
         return rule.left_out
     if not operator.is_public:

@@ -11,6 +11,10 @@ class Unfit(Exception):
     """A sample can't become a case. The message says why, as a reason for leaving its operator out."""
 
 
+def one_line(error: Exception) -> str:
+    return f"{type(error).__name__}: {' '.join(str(error).split())}"[:200]
+
+
 class Sample(NamedTuple):
     args: tuple[Any, ...]
     kwargs: dict[str, Any]

@@ -3,16 +3,15 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 import torch
 
+from ..script.derived_inputs import changer
 from .database import Operator
-from .isolation import one_line
 from .rules import Rule
-from .sample import Sample, Unfit, doubles, is_inexact, tensors_in
+from .sample import Sample, Unfit, doubles, is_inexact, one_line, tensors_in
 
 MOST_ELEMENTS = 4000
 # A quarter of a cell's tolerance: torch's own rounding must leave room for a runtime's.
@@ -125,7 +124,8 @@ def suits_derived_sets(operator: Operator, rule: Rule, sample: Sample) -> bool:
     # Whole numbers in a float tensor are labels, counts or degrees.
     if rule.structured or operator.has_domain or any(v.size > 1 and (v == np.round(v)).all() for v in floats):
         return False
-    return all(is_sound(operator, rule, derived) for derived in _derived(sample))
+    changes = map(changer, ("fresh", "negated"))
+    return all(is_sound(operator, rule, sample.map(lambda t, change=change: change(t, t))) for change in changes)  # type: ignore[misc]
 
 
 def is_sound(operator: Operator, rule: Rule, sample: Sample) -> bool:
@@ -135,24 +135,3 @@ def is_sound(operator: Operator, rule: Rule, sample: Sample) -> bool:
     except Unfit:
         return False
     return is_finite(results) and is_steady(operator, rule, sample, results)
-
-
-def _derived(sample: Sample) -> Iterator[Sample]:
-    """The two sets that a run derives from an example with no dynamic axes."""
-    generator = np.random.RandomState(0)
-
-    def fresh(values: Any) -> Any:
-        finite = values[np.isfinite(values)]
-        low, high = (finite.min(), finite.max()) if finite.size else (0.0, 0.0)
-        margin = max(abs(low), 1.0) if low == high else 0.0
-        return low - margin + (high - low + 2 * margin) * generator.random_sample(values.shape)
-
-    def changed(tensor: Any, negate: bool) -> Any:
-        if not is_inexact(tensor):
-            return tensor
-        values = doubles(tensor)
-        new = torch.from_numpy(np.where(np.isfinite(values), values * -1.7 if negate else fresh(values), values))
-        return (torch.view_as_complex(new) if tensor.is_complex() else new).to(tensor.dtype)
-
-    yield sample.map(lambda tensor: changed(tensor, negate=False))
-    yield sample.map(lambda tensor: changed(tensor, negate=True))

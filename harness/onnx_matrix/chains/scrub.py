@@ -1,0 +1,52 @@
+"""Take this machine's paths, and colour codes, out of text that goes into results."""
+
+import functools
+import re
+from pathlib import Path
+
+from onnx_matrix.engine.launch import WORKER
+from onnx_matrix.planning.cases import corpus
+from onnx_matrix.verdicts.messages import COLOUR
+
+# A cached run may come from another copy of onnx-matrix.
+_ANY_WORKER = re.compile(r"(?<![\w.])/[^\s\"'<>()]*/(?=onnx_matrix/(?:worker|targets)/)")
+_ON_WINDOWS = re.compile(r"\b[A-Za-z]:\\[^\n\"'<>|:]*")
+_CUDA_HOME = re.compile(r"(?<=CUDA_HOME=')/[^']*/")
+_INSTALLED = re.compile(r"(?<![\w.])(?:[A-Za-z]:)?/[^\s\"'<>()]*/(?:site-packages|dist-packages|lib/python3\.\d+)/")
+
+
+class Scrubber:
+    def __init__(self, store: Path) -> None:
+        root = re.escape(store.as_posix())
+        self._store = re.compile(
+            rf"{root}/(?:releases/[^/]+/\w+/(?:lib/python[\d.]+|Lib)/site-packages/|extensions/[^/]+/\w+/|"
+            r"cache/\w+/\w+/[\w-]+/|work/\w+/(?:\d+/)*(?:cache/\w+/\w+/[\w-]+/)?)"
+        )
+        self._shipped = re.compile(rf"{root}/shipped/\w+")
+        self._prefixes = [
+            (f"{corpus().as_posix()}/", "cases/"),
+            (f"{WORKER.parent.as_posix()}/", "onnx_matrix/"),
+            (f"{store.as_posix()}/", "<store>/"),
+        ]
+
+    def clean(self, text: str, directory: str) -> str:
+        """`directory` is the one that the user's paths are shown from."""
+        text = _ON_WINDOWS.sub(lambda path: path[0].replace("\\", "/"), COLOUR.sub("", text))
+        directory = Path(directory).as_posix()
+        if "/" not in text:
+            return text
+        text, directory = self._store.sub("", self._shipped.sub("", text)), self._shipped.sub("", directory)
+        for prefix, shown in self._prefixes[:2]:
+            text = text.replace(prefix, shown)
+        text = _CUDA_HOME.sub(".../", _ANY_WORKER.sub("", _INSTALLED.sub("", text)))
+        for prefix, shown in (
+            (f"{directory}/", ""),
+            self._prefixes[2],
+            (f"{Path.home().as_posix()}/".replace("//", "/"), "~/"),
+        ):
+            if len(prefix) > 2:
+                text = re.sub(rf"(?<![\w.]){re.escape(prefix)}", shown, text)
+        return text
+
+
+scrubber_for = functools.cache(Scrubber)

@@ -1,0 +1,1 @@
+"""The engine alone schedules, limits, caches and launches steps."""

@@ -1,0 +1,148 @@
+"""The answers of steps, on disk.
+
+An entry is the folder `<subject>/<key>-<variant>/`, with one variant for each state of the files that its step read. It
+appears by a rename and never changes. A damaged one counts as absent.
+"""
+
+import os
+import shutil
+import threading
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import msgspec
+from msgspec import Struct
+
+from onnx_matrix.engine.reads import Digests, Reads
+from onnx_matrix.environments.store import Store, disk_usage
+from onnx_matrix.records.files import digest
+from onnx_matrix.steps.step import Done
+from onnx_matrix.worker import protocol
+
+_MANIFEST = "entry.json"
+_SIZES = "sizes"
+_SHARE_OF_BUDGET = 5
+_LEAST_CAPACITY = 10**9
+
+
+class Address(NamedTuple):
+    subject: str
+    parts: dict[str, str]
+    """A digest of each thing that the answer depends on, under words for it."""
+
+    @property
+    def key(self) -> str:
+        return digest(*self)[:20]
+
+
+class _Manifest(Struct, frozen=True):
+    answer: str
+    parts: dict[str, str]
+    files: dict[str, str]
+    reads: Reads
+
+
+class Cache:
+    def __init__(self, root: Path, budget: int, digests: Digests) -> None:
+        self.root = root
+        self.digests = digests
+        self._capacity = max(budget // _SHARE_OF_BUDGET, _LEAST_CAPACITY)
+        self._size = _recorded_size(root)
+        self._guard = threading.Lock()
+
+    def get(self, address: Address) -> Done[Any] | None:
+        for folder in self._entries(address.subject, address.key):
+            manifest = _read(folder)
+            if manifest and self.digests.changed(manifest.reads):
+                continue
+            if manifest and all(self.digests.of_file(folder / name) == known for name, known in manifest.files.items()):
+                with suppress(OSError):
+                    os.utime(folder)
+                return Done(protocol.decode(manifest.answer.encode()), folder, manifest.files)
+            shutil.rmtree(folder, ignore_errors=True)
+        return None
+
+    def why_missed(self, address: Address) -> str:
+        """How the nearest entry on the same subject differs."""
+        differences: list[list[str]] = [
+            [name for name, known in address.parts.items() if manifest.parts.get(name) != known]
+            or [self.digests.changed(manifest.reads) or "a cached file"]
+            for manifest in filter(None, map(_read, self._entries(address.subject)))
+        ]
+        nearest = min(differences, key=len, default=None)
+        return f"{' and '.join(nearest)} changed" if nearest else "nothing is kept of it"
+
+    def _entries(self, subject: str, key: str = "") -> list[Path]:
+        parent = self.root / subject[:2] / subject
+        try:
+            return [parent / name for name in os.listdir(parent) if name.startswith(key)]
+        except OSError:
+            return []
+
+    def put(self, address: Address, answer: Any, folder: Path, reads: Reads | None) -> Done[Any]:
+        """Move `folder` into the cache. It stays where it is if `reads` is None, or if the cache is full."""
+        paths = [path for path in folder.iterdir() if path.is_file()]
+        files = {path.name: self.digests.of_file(path) for path in paths}
+        size = sum(path.stat().st_size + 4096 for path in paths) + 12288
+        if reads is None or self._size + size > self._capacity:
+            return Done(answer, folder, files)
+        text = msgspec.json.encode(_Manifest(protocol.encode(answer).decode(), address.parts, files, reads))
+        target = self.root / address.subject[:2] / address.subject / f"{address.key}-{digest(reads, files)[:12]}"
+        try:
+            (folder / _MANIFEST).write_bytes(digest(target.name, text).encode() + b"\n" + text)
+            target.parent.mkdir(parents=True, exist_ok=True)
+            folder.rename(target)
+        except OSError:
+            # Another run was first, or the disk is full. The answer is good all the same.
+            return Done(answer, folder, files)
+        with self._guard, suppress(OSError), (self.root / _SIZES).open("a") as sizes:
+            self._size += size
+            sizes.write(f"{size}\n")
+        return Done(answer, target, files)
+
+    def trim(self) -> None:
+        """When nearly full, remove the least recently used entries until half is free. No run may be using them."""
+        if self._size < 0.8 * self._capacity:
+            return
+        self._size = 0
+        for folder in sorted(self.root.glob("*/*/*"), key=lambda folder: -folder.stat().st_mtime):
+            size = disk_usage(folder) + 8192
+            if self._size + size > self._capacity / 2:
+                shutil.rmtree(folder, ignore_errors=True)
+                with suppress(OSError):
+                    folder.parent.rmdir()
+            else:
+                self._size += size
+        with suppress(OSError):
+            (self.root / _SIZES).write_text(f"{self._size}\n")
+
+
+def _read(folder: Path) -> _Manifest | None:
+    with suppress(OSError, ValueError, msgspec.DecodeError):
+        seal, _, text = (folder / _MANIFEST).read_bytes().partition(b"\n")
+        if seal.decode() == digest(folder.name, text):
+            return msgspec.json.decode(text, type=_Manifest)
+    return None
+
+
+def _recorded_size(root: Path) -> int:
+    try:
+        return sum(int(line) for line in (root / _SIZES).read_bytes().split() if line.isdigit())
+    except OSError:
+        return 0
+
+
+def clear(store: Store) -> int | None:
+    """Empty the cache, and give the bytes freed; None if a run is using it."""
+    claim = store.claim("cache")
+    if not claim.acquire(wait=False):
+        return None
+    try:
+        folders = [store.root / name for name in ("cache", "extensions", "shipped")]
+        size = sum(map(disk_usage, folders))
+        for folder in folders:
+            store.discard(folder)
+    finally:
+        claim.release()
+    return size

@@ -1,0 +1,243 @@
+"""Do a step: find its answer in the cache, or have a worker perform it under the limits."""
+
+import asyncio
+import dataclasses
+import functools
+import logging
+import shutil
+import sys
+import time
+import weakref
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any, TypeVar
+
+from msgspec.structs import replace
+
+from onnx_matrix.engine.cache import Address, Cache
+from onnx_matrix.engine.hiding import hidden
+from onnx_matrix.engine.launch import WORKER, Launcher, Means, WorkerLostError
+from onnx_matrix.engine.loop import Loop, in_thread
+from onnx_matrix.engine.reads import Digests, Reads
+from onnx_matrix.engine.releases import Releases
+from onnx_matrix.engine.resources import DEFAULT_TIMEOUT, Resources
+from onnx_matrix.engine.scratch import Scratch
+from onnx_matrix.engine.slots import Slots
+from onnx_matrix.environments.builder import Builder
+from onnx_matrix.environments.spec import Spec
+from onnx_matrix.environments.store import Store
+from onnx_matrix.records.errors import SetupError
+from onnx_matrix.records.files import digest, file_digest
+from onnx_matrix.records.run import Environment
+from onnx_matrix.records.secrets import Secrets
+from onnx_matrix.steps.settled import is_settled, was_disturbed
+from onnx_matrix.steps.step import OWN, Done, Key, Step
+from onnx_matrix.targets.catalogue import catalogue
+from onnx_matrix.worker.protocol import READS, Export, Order, Outcome, Setup
+
+_Answer = TypeVar("_Answer")
+_log = logging.getLogger(__name__)
+_TRIAL_MEMORY = 4 * 10**9
+
+
+class Engine:
+    """Its coroutines run on `loop`. Closing it ends every process at once, and abandons what is under way."""
+
+    def __init__(self, resources: Resources, say: Callable[[str], None]) -> None:
+        self.resources, self.say = resources, say
+        self.store = Store(budget=resources.disk_budget)
+        self.builder = Builder(self.store, say)
+        self.scratch = Scratch(self.store)
+        # With --no-cache there is still one for this run alone, so that equal models run once.
+        root = (self.store.root if resources.cache else self.scratch.root) / "cache"
+        self._cache, alone = Cache(root, self.store.budget, Digests()), self.store.claim("cache")
+        if alone.acquire(wait=False):
+            self._cache.trim()
+            alone.release()
+        self._cache_claim = self.store.claim("cache", shared=True)
+        self._cache_claim.acquire()
+        self.releases = Releases(self.builder, self._retire)
+        self._slots = Slots(self.store, resources.parallel)
+        self._launchers: dict[bool, Launcher] = {}
+        self._expected: dict[str, set[Export]] = defaultdict(set)
+        self._turns: weakref.WeakValueDictionary[object, asyncio.Lock] = weakref.WeakValueDictionary()
+        self._known: dict[object, Any] = {}
+        self.secrets = functools.cache(Secrets)
+        self.loop = Loop()
+        for _, why in catalogue().broken:
+            say(f"Warning: {why}")
+
+    def __enter__(self) -> "Engine":
+        return self
+
+    def __exit__(self, *ending: object) -> None:
+        async def end_workers() -> None:
+            for launcher in self._launchers.values():
+                await launcher.close()
+
+        self.loop.close(end_workers)
+        self.builder.close()
+        self.scratch.close()
+        self._cache_claim.release()
+
+    def expect(self, spec: Spec | None, exports: Iterable[Export] = ()) -> Callable[[], None]:
+        """Keep a release and its workers, warmed up for `exports`, until what this returns is called."""
+        if spec is None:
+            return lambda: None
+        self._expected[spec.release].update(exports)
+        self.loop.call(lambda: self.releases.expect(spec))
+        return functools.cache(lambda: self.loop.call(lambda: self.releases.done(spec)))
+
+    @contextmanager
+    def holding(self, spec: Spec | None, exports: Iterable[Export] = ()) -> Iterator[None]:
+        """Use no other torch release meanwhile: it may wait for the room."""
+        done = self.expect(spec, exports)
+        try:
+            yield
+        finally:
+            done()
+
+    async def do(self, step: Step[_Answer], parent: Path) -> Done[_Answer]:
+        """What isn't cached stays under `parent`. Raises `SetupError` or `NoSolutionError` for its environment."""
+        if step.key is None:
+            return (await self._perform(step, parent))[0]
+        address = await self._address(step.key, step.environment)
+        async with self._turn(address.key):
+            if found := await self._recall(step.label, address, step.environment):
+                return found
+            done, outcome = await self._perform(step, parent)
+            return await self._keep(address, done, done.reads if is_settled(outcome.ending) else None)
+
+    async def recall(self, label: str, key: Key, spec: Spec) -> Done[Any] | None:
+        """For an answer that a chain puts together from several steps, and hands to `keep`."""
+        return await self._recall(label, await self._address(key, spec), spec)
+
+    async def keep(self, key: Key, spec: Spec, done: Done[_Answer]) -> Done[_Answer]:
+        return await self._keep(await self._address(key, spec), done, done.reads)
+
+    async def check(self, trial: Step[str | None]) -> None:
+        """Raise `SetupError` unless the environment passes. It is tried once, or twice if it had lost files."""
+        spec = trial.environment
+
+        async def attempt() -> str | None:
+            try:
+                with self.scratch.folder() as folder:
+                    problem = (await self._perform(trial, folder, is_trial=True))[0].answer
+            except SetupError as error:
+                return str(error)
+            remedy = "repair it" if spec.python else f"`onnx-matrix envs prune {spec.release}` lets it be built again"
+            return problem and f"the environment of {spec} fails a trivial model ({problem}): {remedy}"
+
+        async with self._turn(key := (spec, trial.request)):
+            if key not in self._known:
+                problem = await attempt()
+                damaged = await in_thread(lambda: self.builder.discard_if_damaged(spec)) if problem else False
+                if damaged:
+                    self._retire(spec.release)
+                    problem = await attempt()
+                self._known[key] = problem
+        if self._known[key]:
+            raise SetupError(self._known[key])
+
+    async def environment(self, spec: Spec) -> Environment:
+        if spec not in self._known:
+            async with self._turn(spec):
+                if spec not in self._known:
+                    self._known[spec] = (
+                        _own() if spec == OWN else (await in_thread(lambda: self.builder.resolve(spec))).record
+                    )
+        environment: Environment = self._known[spec]
+        return environment
+
+    async def _address(self, key: Key, spec: Spec) -> Address:
+        parts = {name: digest(part) for name, part in key.parts.items()}
+        parts |= {Path(path).name: self._cache.digests.of_file(path) for path in key.files}
+        parts |= {f"the packages of {spec.library}": (await self.environment(spec)).id, "onnx-matrix": _code()}
+        # An audit takes nothing on trust from the fast path, and each launcher answers for itself.
+        return Address(digest(key.subject), parts | {"the launcher": str((self.resources.fresh, self.resources.forks))})
+
+    async def _recall(self, label: str, address: Address, spec: Spec) -> Done[Any] | None:
+        found = self._cache.get(address)
+        if _log.isEnabledFor(logging.INFO):
+            why = "" if found else f": {self._cache.why_missed(address)}"
+            _log.info("%s %s in %s%s", "cached" if found else "missed", label, str(spec).strip(), why)
+        return found and replace(found, environment=await self.environment(spec))
+
+    async def _keep(self, address: Address, done: Done[_Answer], reads: Reads | None) -> Done[_Answer]:
+        kept = await in_thread(lambda: self._cache.put(address, done.answer, done.folder, reads))
+        return replace(kept, environment=done.environment)
+
+    async def _perform(
+        self, step: Step[_Answer], parent: Path, is_trial: bool = False
+    ) -> tuple[Done[_Answer], Outcome]:
+        """Once more, if something outside the step got in the way."""
+        environment = await self.environment(step.environment)
+        if step.trial:
+            await self.check(step.trial)
+        folder, outcome = self.scratch.new_folder(parent), None
+        with suppress(WorkerLostError):
+            outcome = await self._attempt(step, folder, is_trial)
+        if outcome is None or was_disturbed(outcome):
+            _log.info("again  %s: its process was ended from outside", step.label)
+            shutil.rmtree(folder, ignore_errors=True)
+            outcome = await self._attempt(step, folder := self.scratch.new_folder(parent), is_trial)
+        self.scratch.check_space()
+        listed = folder / READS
+        reads = await in_thread(lambda: self._cache.digests.of_list(listed)) if listed.exists() else {}
+        outcome = hidden(outcome, self.secrets(step.secrets))
+        return Done(step.answer(outcome), folder, environment=environment, reads=reads), outcome
+
+    async def _attempt(self, step: Step[Any], folder: Path, is_trial: bool) -> Outcome:
+        spec, resources, began = step.environment, self.resources, time.monotonic()
+        name, forks = f"{step.label} in {str(spec).strip()}", resources.forks and step.forks and spec != OWN
+        setup = step.setup or Setup(step.request.module if spec != OWN else "inspect_model")
+        if forks:
+            setup = dataclasses.replace(setup, exports=tuple({*setup.exports, *self._expected[spec.release]}))
+        elif spec != OWN and resources.fresh:
+            setup = dataclasses.replace(setup, warm=False, exports=())
+
+        def begin() -> None:
+            nonlocal began
+            _log.info("start  %s, after %.2f s of waiting", name, time.monotonic() - began)
+            began = time.monotonic()
+
+        with self.scratch.folder() as temporary:
+            timeout = DEFAULT_TIMEOUT if is_trial else min(resources.time_limit(step.timeout), step.longest)
+            memory = _TRIAL_MEMORY if is_trial else resources.memory_limit
+            order = Order(step.request, str(folder), str(temporary), timeout, memory, step.shared or spec == OWN)
+            outcome = await self._launcher(forks).perform(spec, setup, order, begin)
+        _log.info("end    %s: %s in %.2f s", name, "".join(outcome.ending.end), time.monotonic() - began)
+        return outcome
+
+    def _launcher(self, forks: bool) -> Launcher:
+        if forks not in self._launchers:
+            means = Means(self.releases.interpreter, self._slots, self.resources.parallel, self.scratch.root)
+            if sys.platform == "linux" and forks:
+                from onnx_matrix.engine.launch.fork import Forking
+
+                self._launchers[forks] = Forking(means)
+            else:
+                from onnx_matrix.engine.launch.spawn import Spawning
+
+                self._launchers[forks] = Spawning(means)
+        return self._launchers[forks]
+
+    def _retire(self, release: str) -> None:
+        for launcher in self._launchers.values():
+            launcher.retire(release)
+
+    def _turn(self, key: object) -> asyncio.Lock:
+        return self._turns.setdefault(key, asyncio.Lock())
+
+
+@functools.cache
+def _code() -> str:
+    return digest([file_digest(path) for path in sorted(WORKER.rglob("*.py"))])
+
+
+def _own() -> Environment:
+    packages = {name: version(name) for name in ("onnx", "numpy", "ml-dtypes")}
+    return Environment(id=digest(packages), library=OWN.library, version=packages["onnx"], python="", packages=packages)

@@ -1,0 +1,64 @@
+"""A run's temporary files. They are in the store, so that a finished result moves into the cache by a rename."""
+
+import itertools
+import shutil
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from onnx_matrix.environments.locks import Lock
+from onnx_matrix.environments.store import Store
+from onnx_matrix.records.errors import SetupError
+from onnx_matrix.records.files import cannot_write
+
+_LEAST_FREE_BYTES = 20 * 10**6
+
+
+class Scratch:
+    def __init__(self, store: Store) -> None:
+        self.root = store.root / "work" / uuid.uuid4().hex[:12]
+        self._numbers = itertools.count()
+        self._claim = Lock(self.root / "claim")
+        with store.claim("work"):
+            self._claim.acquire()
+        remove_abandoned(store)
+
+    def new_folder(self, parent: Path | None = None) -> Path:
+        folder = (parent or self.root) / str(next(self._numbers))
+        try:
+            folder.mkdir()
+        except OSError as error:
+            raise cannot_write(self.root, error) from error
+        return folder
+
+    @contextmanager
+    def folder(self) -> Iterator[Path]:
+        folder = self.new_folder()
+        try:
+            yield folder
+        finally:
+            try:
+                folder.rmdir()
+            except OSError:
+                shutil.rmtree(folder, ignore_errors=True)
+
+    def check_space(self) -> None:
+        """Libraries report a full disk in many ways, or not at all, so a result from one is never believed."""
+        if shutil.disk_usage(self.root).free < _LEAST_FREE_BYTES:
+            raise SetupError("the disk is full: free some space, or set ONNX_MATRIX_HOME to a larger disk")
+
+    def close(self) -> None:
+        shutil.rmtree(self.root, ignore_errors=True)
+        self._claim.release()
+
+
+def remove_abandoned(store: Store) -> None:
+    """Remove what killed runs left behind."""
+    with store.claim("work"):
+        for folder in (store.root / "work").glob("*"):
+            with suppress(SetupError):
+                claim = Lock(folder / "claim")
+                if claim.acquire(wait=False):
+                    shutil.rmtree(folder, ignore_errors=True)
+                    claim.release()

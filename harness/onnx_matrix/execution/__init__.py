@@ -1,1 +1,0 @@
-"""Worker processes, limits, scheduling and the cache."""

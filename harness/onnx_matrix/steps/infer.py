@@ -1,0 +1,64 @@
+"""Run one model in one runtime. Equal models share an inference."""
+
+from pathlib import Path
+
+from msgspec import Struct
+
+from onnx_matrix.environments.spec import Spec
+from onnx_matrix.planning.cases import Case
+from onnx_matrix.steps.step import OWN, File, Key, Step
+from onnx_matrix.targets.catalogue import catalogue
+from onnx_matrix.verdicts.facts import Inferred
+from onnx_matrix.verdicts.verdict import problem_of
+from onnx_matrix.worker import protocol
+from onnx_matrix.worker.protocol import Adapter, Infer, Outcome, Registered, Returned, Setup, TryRuntime
+
+EVALUATOR = OWN
+"""As a runtime, our own environment means ONNX's reference evaluator."""
+_EVALUATOR = Adapter("evaluator", str(Path(protocol.__file__).with_name("graphs") / "evaluator.py"))
+
+
+class Model(Struct, frozen=True, kw_only=True):
+    """A file, and what to feed it. With no digest, its inferences aren't cached."""
+
+    file: File
+    inputs: File
+    feeds: tuple[tuple[str, int], ...]
+    outputs: tuple[str, ...]
+    sets: tuple[int, ...]
+
+
+def infer(case: Case, model: Model, runtime: Spec) -> Step[Inferred]:
+    adapter, kernels, forks, trial = _EVALUATOR, None, False, None
+    if runtime != EVALUATOR:
+        known = catalogue().runtime(runtime.library)
+        adapter = Adapter(runtime.library, str(known.adapter), tuple(known.defaults.items()))
+        kernels, forks = case.kernels, known.forks
+        trial = Step(
+            label="trial",
+            request=TryRuntime(adapter),
+            answer=lambda outcome: problem_of(outcome.ending),
+            environment=runtime,
+            setup=Setup(Infer.module, adapter.path),
+            forks=forks,
+        )
+    what = (model.file.digest, model.inputs.digest, model.feeds, model.outputs, model.sets, kernels)
+    key = Key((adapter.runtime, what), {"the options": adapter.options}, (adapter.path, *filter(None, [kernels])))
+    return Step(
+        label=f"infer {case.name}",
+        request=Infer(adapter, model.file.path, model.inputs.path, model.feeds, model.outputs, model.sets, kernels),
+        answer=_answer,
+        key=key if model.file.digest else None,
+        environment=runtime,
+        setup=trial.setup if trial else None,
+        timeout=case.settings.timeout,
+        trial=trial,
+        secrets=runtime.extras,
+        forks=forks,
+    )
+
+
+def _answer(outcome: Outcome) -> Inferred:
+    registered = outcome.last(Registered)
+    outputs = tuple(each.outputs for each in outcome.all(Returned))
+    return Inferred(outcome.ending, outputs, registered.found if registered else None)

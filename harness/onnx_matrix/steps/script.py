@@ -1,0 +1,80 @@
+"""Run a script, for its reference and its exports."""
+
+import os
+import shutil
+from functools import cache
+from pathlib import Path
+
+from onnx_matrix.environments.spec import Spec
+from onnx_matrix.planning.jobs import Job
+from onnx_matrix.steps.step import Key, Step
+from onnx_matrix.verdicts.verdict import problem_of
+from onnx_matrix.worker import protocol
+from onnx_matrix.worker.protocol import Export, ExportedApart, ListOpsets, Outcome, RunScript, Setup
+
+_TRIVIAL = Path(protocol.__file__).with_name("script") / "check_case.py"
+
+
+def run_script(job: Job, exports: tuple[Export, ...], reference: bool, extensions: Path, claims: Path) -> Step[Outcome]:
+    assert job.torch is not None
+    python_path = os.environ.get("PYTHONPATH", "").split(os.pathsep) if job.torch.python is None else []
+    request = RunScript(
+        script=job.case.file,
+        directory=job.directory,
+        exports=exports,
+        reference=reference,
+        claims=str(claims),
+        extensions=str(extensions),
+        arguments=job.arguments,
+        python_path=tuple(os.path.abspath(entry) for entry in python_path if entry),
+        call=job.call,
+        assigns_other_inputs=job.case.assigns_other_inputs,
+        embed=job.embed,
+        static=job.static,
+    )
+    return Step(
+        label=f"script {job.case.name}" + ("" if reference else f", {exports[0].exporter} opset {exports[0].opset}"),
+        request=request,
+        answer=lambda outcome: outcome,
+        environment=job.torch,
+        setup=Setup(request.module, exports=() if reference else exports),
+        timeout=job.case.settings.timeout,
+        secrets=(*job.arguments, *job.torch.extras),
+    )
+
+
+def key_of(job: Job, export: Export) -> Key:
+    """Of one export, with its reference."""
+    variables = [os.environ.get(name) for name in ("CXX", "CUDA_HOME", "CUDA_VISIBLE_DEVICES", "PYTHONPATH")]
+    parts: dict[str, object] = {
+        "the script's arguments or directory": (job.directory, job.arguments),
+        "the export's options": (job.call, job.embed, job.static),
+        "the compilers or the GPU": (variables, _tools(os.environ.get("PATH"))),
+    }
+    return Key((job.case.file, job.torch and job.torch.release, export), parts, (job.case.file,))
+
+
+@cache
+def _tools(path: str | None) -> list[bool]:
+    return [*(bool(shutil.which(name, path=path)) for name in ("c++", "nvcc")), os.path.exists("/dev/nvidiactl")]
+
+
+def trial(torch: Spec, exporter: str, claims: Path) -> Step[str | None]:
+    def answer(outcome: Outcome) -> str | None:
+        return problem_of(outcome.ending) or problem_of(export_in(outcome, 0).ending)
+
+    exports = (Export(exporter, 18 if exporter == "dynamo" else 11),)
+    request = RunScript(str(_TRIVIAL), str(_TRIVIAL.parent), exports, str(claims), str(claims), reference=False)
+    setup = Setup(request.module, exports=exports)
+    return Step(label=f"trial of {exporter}", request=request, answer=answer, environment=torch, setup=setup)
+
+
+def export_in(outcome: Outcome, place: int) -> Outcome:
+    """The part that belongs to one export: its fork's, or else the whole."""
+    return next((part.outcome for part in outcome.all(ExportedApart) if part.place == place), outcome)
+
+
+def list_opsets(torch: Spec) -> Step[Outcome]:
+    return Step(
+        label="opsets", request=ListOpsets(), answer=lambda outcome: outcome, key=Key("opsets"), environment=torch
+    )

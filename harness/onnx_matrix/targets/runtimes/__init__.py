@@ -1,0 +1,1 @@
+"""The built-in runtimes, a folder each. They are plugins like any other."""

@@ -1,0 +1,16 @@
+from pathlib import Path
+
+from onnx_matrix.targets.runtime import Era, Errors, Runtime
+
+RUNTIME = Runtime(
+    summary="TVM Relax, compiled for LLVM",
+    distributions=("apache-tvm",),
+    releases="0.25.0 0.25.0.post1 0.26.0 0.27.0 0.27.0.post1",
+    eras=(Era(companions=("numpy", "onnx"), gigabytes=0.4),),
+    adapter=Path(__file__).with_name("adapter.py"),
+    errors=Errors(
+        lacks_operator=(r"not supported for frontend ONNX: ([\w, ]+)",),
+        names_operator=(r"Error converting operator (\w+)",),
+        noise=((r"\[\d\d:\d\d:\d\d\] \S+:\d+: ", ""),),
+    ),
+)

@@ -1,0 +1,1 @@
+"""Holding outputs against their reference."""

@@ -1,0 +1,1 @@
+"""Working with ONNX graphs, in the controller's own environment."""

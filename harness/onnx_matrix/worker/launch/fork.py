@@ -1,0 +1,133 @@
+"""The warm parent: gets ready once, then forks a supervisor for each connection, which forks for each order."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import gc
+import os
+import random
+import select
+import signal
+import socket
+import sys
+import traceback
+from typing import Callable
+
+from .. import channel, orders
+from ..protocol import Ending, Order, Outcome, Setup, decode, encode
+from ..watch import TICK, Watch
+
+assert sys.platform == "linux"
+from . import linux  # noqa: E402
+
+
+def serve() -> None:
+    control = socket.socket(fileno=os.dup(0))
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    with control.makefile("rb") as stream:
+        setup = decode(stream.readline())
+    # The controller is silent until we answer, so activity on the socket means that it died.
+    with linux.ended_by_activity(control.fileno()):
+        gc.disable()
+        orders.get_ready(setup)
+        # Frozen objects are never traversed by a child's collector, which would copy every page that holds one.
+        gc.freeze()
+        gc.enable()
+    control.sendall(b"r")
+    signal.signal(signal.SIGCHLD, signal.SIG_IGN)
+    while descriptors := socket.recv_fds(control, 1, 1)[1]:
+        if os.fork() == 0:
+            try:
+                control.close()
+                signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+                _supervise(socket.socket(fileno=descriptors[0]), setup)
+            except BaseException:
+                traceback.print_exc()
+            finally:
+                os._exit(0)
+        os.close(descriptors[0])
+    os._exit(0)
+
+
+def _supervise(connection: socket.socket, setup: Setup) -> None:
+    # Out of the warm parent's group, so that we outlive it for long enough to end what a step started.
+    os.setsid()
+    connection.set_inheritable(False)
+
+    def work(order: Order) -> None:
+        os.close(connection.fileno())
+        orders.perform(orders.Place(order, setup, functools.partial(_forker, order)))
+
+    with connection.makefile("rb") as stream:
+        for order in map(decode, stream):
+            connection.sendall(encode(_confine(functools.partial(work, order), order, connection.fileno())))
+
+
+def _forker(order: Order) -> orders.Isolate | None:
+    def isolate(work: Callable[[], None]) -> Outcome:
+        with channel.clock(0):
+            return _confine(work, order)
+
+    # A child hangs if its parent has used a thread pool.
+    return isolate if len(linux.threads(os.getpid())) <= 1 else None
+
+
+def _confine(work: Callable[[], None], order: Order, lifeline: int | None = None) -> Outcome:
+    """Do `work` in a fork, under the limits. However it ends, no process that it started is left.
+
+    This process ends too when `lifeline` becomes readable.
+    """
+    linux.adopt_orphans()
+    (facts_read, facts_write), (log_read, log_write) = os.pipe(), os.pipe()
+    inherited, random_state = linux.private_memory(os.getpid()), random.getstate()
+    pid = os.fork()
+    if pid == 0:
+        try:
+            os.dup2(log_write, 1)
+            os.dup2(log_write, 2)
+            for descriptor in (facts_read, log_read, log_write):
+                os.close(descriptor)
+            channel.connect(facts_write)
+            linux.become_expendable()
+            random.setstate(random_state)  # Python reseeds it in a child.
+            channel.finish(channel.attempt(work))
+        finally:
+            os._exit(1)
+    os.close(facts_write)
+    os.close(log_write)
+
+    def growth() -> int:
+        return sum(max(0, linux.private_memory(each) - inherited) for each in linux.descendants(os.getpid()))
+
+    watch = Watch(order.timeout, lambda: growth() > order.memory)
+    streams: dict[int, Callable[[bytes], None]] = {facts_read: watch.add_facts, log_read: watch.add_log}
+    try:
+        seen = _follow(pid, watch, streams, lifeline)
+    finally:
+        linux.end_descendants(pid)
+    if seen is None:
+        os._exit(0)
+    for descriptor, add in streams.items():
+        os.set_blocking(descriptor, False)
+        with contextlib.suppress(BlockingIOError):
+            while data := os.read(descriptor, 1 << 16):
+                add(data)
+        os.close(descriptor)
+    return watch.outcome(seen)
+
+
+def _follow(pid: int, watch: Watch, streams: dict[int, Callable[[bytes], None]], lifeline: int | None) -> Ending | None:
+    watched = [*streams, *filter(None, [lifeline])]
+    while True:
+        closing = any(descriptor not in watched for descriptor in streams)
+        for descriptor in select.select(watched, [], [], 0.002 if closing else TICK)[0]:
+            if descriptor == lifeline:
+                return None
+            data = os.read(descriptor, 1 << 16)
+            streams[descriptor](data)
+            if not data:
+                watched.remove(descriptor)
+        ended, status = os.waitpid(pid, os.WNOHANG)
+        if seen := watch.check(os.waitstatus_to_exitcode(status) if ended else None):
+            return seen

@@ -1,0 +1,1 @@
+"""Working with a script's model, in a torch environment."""

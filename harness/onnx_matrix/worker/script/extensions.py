@@ -1,0 +1,52 @@
+"""Build a case's C++ or CUDA extension once for each environment, safely and with a longer time limit."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import hashlib
+import os
+import shutil
+from typing import Any, Callable
+
+from .. import reads, turns
+from ..channel import Skip, clock, enter, finish
+from ..imports import after_import
+
+_SOURCES = (".c", ".cc", ".cpp", ".cu", ".cuh", ".h", ".hpp")
+_LONGEST_BUILD = 900
+
+
+def manage(folder: str, timeout: float) -> None:
+    """Send what `torch.utils.cpp_extension` builds to `folder`. A build may take ten times `timeout`, within reason."""
+    rate = timeout / max(timeout, min(10 * timeout, _LONGEST_BUILD))
+
+    def wrap(module: Any) -> None:
+        module.load = _managed(module.load, folder, rate)
+        module.load_inline = _managed(module.load_inline, folder, rate)
+
+    after_import("torch.utils.cpp_extension", wrap)
+
+
+def _managed(load: Callable[..., Any], root: str, rate: float) -> Callable[..., Any]:
+    @functools.wraps(load)
+    def managed(name: str, *arguments: Any, **options: Any) -> Any:
+        compiler = os.environ.get("CXX", "cl" if os.name == "nt" else "c++")
+        if not shutil.which(compiler.split()[0]):
+            enter("environment")
+            finish(Skip(f"the case builds an extension, and there is no C++ compiler ({compiler}): install g++"))
+        sources = options.get("sources", arguments[0] if arguments else [])
+        for source in [sources] if isinstance(sources, (str, os.PathLike)) else sources:
+            if str(source).endswith(_SOURCES) and os.path.isfile(source):
+                parent = os.path.dirname(os.path.abspath(source))
+                reads.add_named((file for file in os.listdir(parent) if file.endswith(_SOURCES)), parent)
+        # Two cases may give one name to different extensions.
+        folder = os.path.join(root, hashlib.sha256(repr((name, arguments, options)).encode()).hexdigest()[:16])
+        os.environ["TORCH_EXTENSIONS_DIR"] = folder
+        with turns.take(folder, "build"), clock(rate):
+            # torch's own lock is a file that a killed build leaves behind, and it would wait for that forever.
+            with contextlib.suppress(FileNotFoundError):
+                os.remove(os.path.join(folder, name, "lock"))
+            return load(name, *arguments, **options)
+
+    return managed

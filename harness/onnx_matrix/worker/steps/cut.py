@@ -1,0 +1,59 @@
+"""Find a graph's intermediate values, and cut a part out of it."""
+
+from __future__ import annotations
+
+import functools
+import os
+from typing import Any
+
+import numpy as np
+import onnx
+
+from .. import tensors
+from ..channel import report
+from ..comparison.tolerance import Allowance
+from ..graphs import cutting
+from ..orders import Place, performs
+from ..protocol import INPUTS, MODEL, REFERENCE, Cut, CutOut, Expose, Exposed, Pair, Tolerance
+
+_INFERRED = "inferred.pb"
+
+
+@performs(Expose)
+def expose(request: Expose, place: Place) -> None:
+    cutter = cutting.Cutter(request.model)
+    # Kept, since shape inference takes longer than a cut.
+    onnx.save(onnx.ModelProto(graph=onnx.GraphProto(value_info=cutter.inferred.values())), place.path(_INFERRED))
+    model = cutter.exposed()
+    outputs, nodes = tuple(value.name for value in model.graph.output), tuple(tuple(n.output) for n in cutter.nodes)
+    cutting.save(model, cutter.external, place.path(MODEL))
+    feeding = tuple(tuple(cutter.feeding(value.name)) for value in cutter.model.graph.output)
+    report(Exposed(outputs, nodes, tuple(cutter.candidates), feeding))
+
+
+@performs(Cut)
+def cut(request: Cut, place: Place) -> None:
+    cutter = cutting.Cutter(request.model, onnx.load(os.path.join(request.exposed, _INFERRED)).graph.value_info)
+    load = functools.cache(tensors.load)
+    values = {each.value: tensors.as_array(load(each.file)[each.name]) for each in request.values}
+    values = values if request.trusted else {**cutter.stand_ins(), **values}
+    model = cutter.cut(request.kept, values)
+    if model is None:
+        return
+    inputs, outputs = (tuple(value.name for value in side) for side in (model.graph.input, model.graph.output))
+    cutting.save(model, cutter.external, place.path(MODEL))
+    expected = {index: values[name] for index, name in enumerate(outputs) if request.trusted and name in values}
+    tensors.append(place.path(INPUTS), {f"0.{index}": values[name] for index, name in enumerate(inputs)})
+    tensors.append(place.path(REFERENCE), {f"0.{index}": array for index, array in expected.items()})
+    if request.tolerance:
+        _save_data(place.path("data.npz"), [values[name] for name in inputs], expected, request.tolerance)
+    report(CutOut(inputs, outputs, tuple(Pair(f"0.{index}", f"0.{index}") for index in expected)))
+
+
+def _save_data(path: str, inputs: list[Any], expected: dict[int, Any], tolerance: Tolerance) -> None:
+    data = {f"input{index}": array for index, array in enumerate(inputs)}
+    for index, array in expected.items():
+        data[f"expected{index}"] = array
+        if "float" in array.dtype.name:
+            data[f"allowed{index}"] = Allowance(array, array.dtype.name, None, tolerance).of(array.astype(float))
+    np.savez(path, **{name: tensors.storable(array) for name, array in data.items()})

@@ -1,0 +1,74 @@
+"""Load one model in a runtime, and run it on each input set. docs/plugins.md describes an adapter."""
+
+from __future__ import annotations
+
+import functools
+import importlib.util
+import os
+import runpy
+import sys
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .. import reads, tensors
+from ..channel import report, stage
+from ..orders import Place, performs
+from ..protocol import OUTPUTS, READS, Infer, Registered, Returned, Setup, TryRuntime
+
+# `y = Relu(x)` on float[2, 3], at opset 11 and IR version 6, which every runtime release takes.
+_TRIVIAL = os.path.join(os.path.dirname(os.path.dirname(__file__)), "check_model.onnx")
+
+
+class Model(NamedTuple):
+    path: str
+    outputs: list[str]
+    options: dict[str, str]
+    registered: Any = None
+
+
+@functools.cache
+def _adapter(path: str) -> Any:
+    spec: Any = importlib.util.spec_from_file_location("_onnx_matrix_adapter", path)
+    module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    return module
+
+
+def get_ready(setup: Setup) -> None:
+    if setup.adapter and hasattr(_adapter(setup.adapter), "warm_up") and setup.warm:
+        _adapter(setup.adapter).warm_up(_TRIVIAL)
+
+
+@performs(Infer)
+def infer(request: Infer, place: Place) -> None:
+    adapter, inputs = _adapter(request.adapter.path), tensors.load(request.inputs)
+    convert = tensors.as_array if getattr(adapter, "ML_DTYPES", False) else np.asarray
+    registered = _register_kernels(request.kernels, request.adapter.runtime, place) if request.kernels else None
+    with stage("load"):
+        run = adapter.load(Model(request.model, list(request.outputs), dict(request.adapter.options), registered))
+    for index in request.sets:
+        feed = {name: convert(inputs[f"{index}.{position}"]).copy() for name, position in request.feeds}
+        with stage("run"):
+            outputs = run(feed)
+        tensors.append(place.path(OUTPUTS), {f"{index}.{position}": each for position, each in enumerate(outputs)})
+        report(Returned(len(outputs)))
+        del outputs
+
+
+@performs(TryRuntime)
+def try_runtime(request: TryRuntime, place: Place) -> None:
+    values = np.array([[-1, 2, -3], [4, -5, 6]], np.float32)
+    [output] = _adapter(request.adapter.path).load(Model(_TRIVIAL, ["y"], dict(request.adapter.options)))({"x": values})
+    if not np.array_equal(np.ravel(output), np.maximum(values, 0).ravel()):
+        raise ValueError("a Relu gives wrong values")
+
+
+def _register_kernels(path: str, runtime: str, place: Place) -> Any:
+    reads.track(place.path(READS), place.order.temporary, place.order.folder)
+    reads.add(path)
+    sys.path.insert(0, os.path.dirname(path))
+    with stage("environment"):
+        register = runpy.run_path(path).get(f"register_{runtime.replace('-', '_')}")
+        report(Registered(register is not None))
+        return register() if register else None

@@ -1,0 +1,94 @@
+"""Describe and check an ONNX file."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import os
+import re
+from collections.abc import Iterator
+from typing import Any
+
+import onnx
+
+from .. import stamps
+from ..channel import report, stage
+from ..graphs.walking import nodes_in, subgraphs
+from ..orders import Place, performs
+from ..protocol import NODES, READS, STACKS, Graph, Inspect, Node, encode
+
+_STACK = "pkg.torch.onnx.stack_trace"
+
+
+@performs(Inspect)
+def inspect(request: Inspect, place: Place) -> None:
+    folder = os.path.dirname(request.model)
+    stamps.note(place.path(READS), [request.model] if request.users else [])
+    with stage("load"):
+        model = onnx.load(request.model, load_external_data=False)
+        if not model.graph.output:
+            raise ValueError("the file holds no graph with an output")
+    nodes = [node for body in (model.graph, *model.functions) for node in nodes_in(body.node)]
+    _save_nodes(nodes, None if request.users else os.path.join(folder, STACKS), place.path(NODES))
+    weights = {tensor.name for tensor in model.graph.initializer}
+    weights |= {tensor.values.name for tensor in model.graph.sparse_initializer}
+    inputs = [value for value in model.graph.input if value.name not in weights]
+    external = sorted(set(_external_files(model, nodes)))
+    paths = [os.path.join(folder, name) for name in external]
+    stamps.note(place.path(READS), paths if request.users else [])
+    graph = Graph(
+        inputs=tuple(value.name for value in inputs),
+        outputs=tuple(value.name for value in model.graph.output),
+        tensors_only=all(value.type.HasField("tensor_type") for value in inputs),
+        opset=next((entry.version for entry in model.opset_import if entry.domain in ("", "ai.onnx")), None),
+        operators=tuple(sorted({_operator(node) for node in nodes})),
+        external=tuple(external),
+        digest=_digest(model, nodes, paths),
+    )
+    report(graph)
+    with stage("check"):
+        onnx.checker.check_model(request.model, full_check=True)
+
+
+def _operator(node: onnx.NodeProto) -> str:
+    return node.op_type if node.domain in ("", "ai.onnx") else f"{node.domain}::{node.op_type}"
+
+
+def _save_nodes(nodes: list[onnx.NodeProto], path: str | None, destination: str) -> None:
+    """One list of nodes and their stacks for both exporters: dynamo's are in the file, TorchScript's beside it."""
+    stacks = {}
+    if path and os.path.exists(path):
+        with open(path) as file:
+            stacks = json.load(file)
+
+    def stack(node: onnx.NodeProto) -> str:
+        own = next((entry.value for entry in node.metadata_props if entry.key == _STACK), "")
+        return own or next((stacks[name] for name in node.output if name in stacks), "")
+
+    with open(destination, "wb") as out:
+        out.write(encode([Node(node.name, _operator(node), tuple(node.output), stack(node)) for node in nodes]))
+
+
+def _external_files(model: onnx.ModelProto, nodes: list[onnx.NodeProto]) -> Iterator[str]:
+    graphs = [model.graph, *(graph for node in nodes for graph in subgraphs(node))]
+    held = [tensor for graph in graphs for tensor in graph.initializer]
+    held += [tensor for node in nodes for item in node.attribute for tensor in (item.t, *item.tensors)]
+    return (entry.value for tensor in held for entry in tensor.external_data if entry.key == "location")
+
+
+def _digest(model: onnx.ModelProto, nodes: list[onnx.NodeProto], external: list[str]) -> str:
+    """Of all that a runtime acts on. This strips the model of who wrote it, doc strings and torch's own metadata."""
+    model.ClearField("producer_name")
+    model.ClearField("producer_version")
+    graphs = [model.graph, *(graph for node in nodes for graph in subgraphs(node))]
+    values = [value for graph in graphs for value in (*graph.input, *graph.output, *graph.value_info)]
+    parts: list[Any] = [model, *model.functions, *graphs, *nodes, *values]
+    for part in parts:
+        part.ClearField("doc_string")
+        kept = [entry for entry in part.metadata_props if not re.match(r"pkg\.|namespace$", entry.key)]
+        part.ClearField("metadata_props")
+        part.metadata_props.extend(kept)
+    digest = hashlib.sha256(model.SerializeToString(deterministic=True))
+    for path in filter(os.path.isfile, external):
+        digest.update(stamps.content(path).encode())
+    return digest.hexdigest()[:32]

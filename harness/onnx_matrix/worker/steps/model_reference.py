@@ -1,0 +1,108 @@
+"""The input sets and the reference of an ONNX file: from its test data, or else from ONNX's reference evaluator."""
+
+from __future__ import annotations
+
+import os
+from typing import Any
+
+import numpy as np
+import onnx
+
+from .. import stamps, tensors
+from ..channel import Skip, report, stage
+from ..orders import Place, performs
+from ..protocol import INPUTS, READS, REFERENCE, InputSet, MakeReference, Reference, Referenced
+
+
+@performs(MakeReference)
+def write(request: MakeReference, place: Place) -> None:
+    """The inputs are reported before the evaluator runs, since the runtimes can do without it."""
+    path, data_sets = request.model, request.data_sets
+    stamps.note(place.path(READS), [path, *(entry.path for data in data_sets for entry in os.scandir(data))])
+    model = onnx.load(path, load_external_data=False)
+    weights = {tensor.name for tensor in model.graph.initializer}
+    inputs = [value for value in model.graph.input if value.name not in weights]
+    names = [value.name for value in model.graph.output]
+    if any(value.type.WhichOneof("value") not in ("tensor_type", None) for value in (*inputs, *model.graph.output)):
+        raise Skip("the model takes or returns a sequence, a map or an optional, and only tensors are supported")
+    if data_sets:
+        feeds = {os.path.basename(data): _read_inputs(data, inputs) for data in data_sets}
+        expected = [_read(data, "output", names) for data in data_sets]
+    else:
+        feeds = {"generated": _generate(inputs, 0), "generated again": _generate(inputs, 1)}
+        expected = [[], []]
+    sets = []
+    for index, (name, feed) in enumerate(feeds.items()):
+        tensors.append(place.path(INPUTS), {f"{index}.{i}": array for i, array in enumerate(feed)})
+        sets.append(InputSet(name, tuple(names), tuple(array.shape for array in feed)))
+    report(Reference(tuple(value.name for value in inputs), tuple(sets)))
+    for index, feed in enumerate(feeds.values()):
+        stored = {f"{index}.{position}": array for position, array in enumerate(expected[index])}
+        if not stored:
+            with stage("eager"):
+                stored = _evaluate(path, {value.name: array for value, array in zip(inputs, feed)}, index)
+        tensors.append(place.path(REFERENCE), stored)
+        report(Referenced())
+
+
+def _read_inputs(data: str, inputs: list[onnx.ValueInfoProto]) -> list[Any]:
+    feed = _read(data, "input", [value.name for value in inputs])
+    if len(feed) != len(inputs):
+        raise Skip(f"{os.path.basename(data)} has no input_0.pb: add one file for each of the model's inputs")
+    return feed
+
+
+def _read(data: str, kind: str, names: list[str]) -> list[Any]:
+    """One array for each name, or none at all."""
+    files = [os.path.join(data, f"{kind}_{index}.pb") for index in range(len(names))]
+    if not any(map(os.path.exists, files)):
+        return []
+    try:
+        protos = [onnx.load_tensor(file) for file in files]
+        if sorted(proto.name for proto in protos) == sorted(names):
+            protos.sort(key=lambda proto: names.index(proto.name))
+        return [onnx.numpy_helper.to_array(proto) for proto in protos]
+    except Exception as error:
+        raise Skip(
+            f"{os.path.basename(data)} needs {len(names)} {kind} tensors, and one is unreadable: {error}"
+        ) from error
+
+
+def _generate(inputs: list[onnx.ValueInfoProto], seed: int) -> list[Any]:
+    generator = np.random.RandomState(seed)
+    feed = []
+    for value in inputs:
+        kind = value.type.tensor_type
+        shape = [
+            dim.dim_value if dim.HasField("dim_value") and dim.dim_value >= 0 else 2 + seed for dim in kind.shape.dim
+        ]
+        dtype = np.dtype(onnx.helper.tensor_dtype_to_np_dtype(kind.elem_type))
+        # Small integers are the likeliest to be valid as indices, masks and lengths.
+        values = generator.standard_normal(shape) if "float" in dtype.name else generator.randint(0, 2, shape)
+        feed.append(np.asarray(values).astype(str if dtype.kind == "O" else dtype))
+    return feed
+
+
+def _evaluate(path: str, feed: dict[str, Any], index: int) -> dict[str, Any]:
+    from onnx.reference import ReferenceEvaluator
+
+    evaluator = ReferenceEvaluator(onnx.load(path))
+    generator = np.random.RandomState(0)
+
+    def run(values: dict[str, Any]) -> list[Any]:
+        return [np.array(output) for output in evaluator.run(None, {name: a.copy() for name, a in values.items()})]
+
+    def nudge(array: Any) -> Any:
+        if array.dtype.kind != "f":
+            return array
+        return np.asarray(array * (1 + np.finfo(array.dtype).eps * generator.choice([-1, 1], array.shape)), array.dtype)
+
+    stored = {}
+    moved = run({name: nudge(array) for name, array in feed.items()})
+    for position, (output, again, near) in enumerate(zip(run(feed), run(feed), moved)):
+        stored[f"{index}.{position}"] = output
+        if output.dtype.kind != "O" and output.tobytes() != again.tobytes():
+            stored[f"{index}.{position}.again"] = again
+        if output.dtype.kind == "f" and near.shape == output.shape:
+            stored[f"{index}.{position}.noise"] = np.nan_to_num(np.abs(near - output), nan=0, posinf=0)
+    return stored

@@ -1,0 +1,131 @@
+"""The cache on disk: what it finds, what it refuses, and what it drops."""
+
+import os
+import tempfile
+from pathlib import Path
+
+import pytest
+
+from onnx_matrix.engine import cache as caching
+from onnx_matrix.engine.cache import Address, Cache
+from onnx_matrix.engine.reads import Digests
+from onnx_matrix.environments.store import Store, disk_usage
+
+MB = 10**6
+
+
+@pytest.fixture(autouse=True)
+def small(project, monkeypatch):
+    monkeypatch.setattr(caching, "_LEAST_CAPACITY", MB)
+
+
+def address(subject, script="first"):
+    return Address(subject, {"the script": script})
+
+
+def opened():
+    return Cache(Path("cache").absolute(), 0, Digests())
+
+
+def put(key, facts="facts", reads=(), size=10):
+    folder = Path(tempfile.mkdtemp(dir="."))
+    (folder / "outputs.tensors").write_bytes(facts.encode().ljust(size, b"."))
+    reads = None if reads is None else {entry: Digests().of_entry(entry) for entry in reads}
+    return opened().put(address(key), facts, folder, reads)
+
+
+def facts_of(key):
+    entry = opened().get(address(key))
+    return entry and entry.answer
+
+
+def test_what_was_put_is_found_by_a_later_run():
+    put("key")
+    entry = opened().get(address("key"))
+    assert (entry.answer, (entry.folder / "outputs.tensors").read_text()) == ("facts", "facts.....")
+    assert facts_of("keys") is None
+
+
+def test_each_state_of_what_was_read_has_its_own_entry(project):
+    for state in ("one", "two"):
+        project.write("weights", state)
+        assert facts_of("key") is None
+        put("key", state, ["weights"])
+    project.write("weights", "one")
+    assert facts_of("key") == "one"
+
+
+@pytest.mark.parametrize("name", ["outputs.tensors", "entry.json"])
+@pytest.mark.parametrize(
+    "damage",
+    [
+        pytest.param(Path.unlink, id="gone"),
+        pytest.param(lambda path: os.truncate(path, 0), id="empty"),
+        pytest.param(lambda path: os.truncate(path, path.stat().st_size - 2), id="cut short"),
+        pytest.param(lambda path: path.write_bytes(path.read_bytes().replace(b"right", b"wrong")), id="altered"),
+        pytest.param(lambda path: path.write_bytes(b"\xff" + path.read_bytes()[1:]), id="not text"),
+    ],
+)
+def test_a_damaged_entry_is_absent_and_can_be_made_again(name, damage):
+    damage(put("key", "right").folder / name)
+    assert facts_of("key") is None
+    put("key", "right")
+    assert facts_of("key") == "right"
+
+
+def test_an_entry_under_another_key_is_absent():
+    entry = put("key")
+    entry.folder.parent.rename(entry.folder.parent.with_name("keys"))
+    assert facts_of("keys") is None
+
+
+def test_a_miss_is_explained(project):
+    assert opened().why_missed(address("key")) == "nothing is kept of it"
+    put("key", reads=["weights"])
+    assert opened().why_missed(address("key", script="edited")) == "the script changed"
+    project.write("weights", "new")
+    assert opened().why_missed(address("key")) == "weights changed"
+
+
+def test_a_result_that_is_not_kept_is_still_usable():
+    put("taken")
+    for entry in (put("unsettled", reads=None), put("large", size=2 * MB), put("taken")):
+        assert (entry.folder / "outputs.tensors").exists()
+    assert [facts_of(key) for key in ("unsettled", "large", "taken")] == [None, None, "facts"]
+
+
+def test_only_a_nearly_full_cache_is_trimmed_and_the_recently_used_stay():
+    keys = [f"key{number}" for number in range(5)]
+    for used, key in enumerate(keys):
+        opened().trim()
+        os.utime(put(key, size=160_000).folder, (used, used))
+    assert len(list(Path("cache").glob("*/*/*"))) == 5
+    facts_of("key0")
+    opened().trim()
+    assert [key for key in keys if facts_of(key)] == ["key0", "key4"]
+    put("next", size=400_000)
+    assert facts_of("next") == "facts"
+
+
+def test_a_damaged_record_of_sizes_stops_nothing():
+    put("first")
+    Path("cache/sizes").write_bytes(b"\xff-3\n12")
+    put("second")
+    assert (facts_of("first"), facts_of("second")) == ("facts", "facts")
+
+
+def test_the_cache_is_cleared_only_when_no_run_uses_it(project):
+    put("key")
+    store, size = Store(project.folder), disk_usage(Path("cache"))
+    with store.claim("cache", shared=True):
+        assert (caching.clear(store), facts_of("key")) == (None, "facts")
+    assert (caching.clear(store), facts_of("key")) == (size, None)
+
+
+def test_damage_to_the_list_of_reads_does_not_block_the_entry_for_good(project):
+    known = Digests().of_file(project.write("weights", "old"))
+    manifest = put("key", reads=["weights"]).folder / "entry.json"
+    manifest.write_text(manifest.read_text().replace(known, "0" * 32))
+    assert facts_of("key") is None
+    put("key", reads=["weights"])
+    assert facts_of("key") == "facts"
