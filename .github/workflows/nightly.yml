@@ -24,15 +24,15 @@ jobs:
       TOXENV: ${{ matrix.env }}
       ONNX_MATRIX_DISK_BUDGET: 4GB
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v5
         with:
           persist-credentials: false
-      - uses: actions/setup-python@v5
+      - uses: actions/setup-python@v6
         with:
           python-version: |
             3.9
             3.11
-      - uses: actions/cache@v4
+      - uses: actions/cache@v5
         with:
           path: |
             ~/.cache/onnx-matrix/locks
@@ -43,7 +43,7 @@ jobs:
       - run: pip install tox
       - run: tox -- --torch-backend cpu
       - if: ${{ !cancelled() }}
-        uses: actions/upload-artifact@v4
+        uses: actions/upload-artifact@v6
         with:
           name: run-${{ matrix.env }}
           path: reports/runs
@@ -57,18 +57,18 @@ jobs:
     outputs:
       page: ${{ steps.page.outcome }}
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v5
         with:
           persist-credentials: false
-      - uses: actions/setup-python@v5
+      - uses: actions/setup-python@v6
         with:
           python-version: "3.11"
-      - uses: actions/download-artifact@v4
+      - uses: actions/download-artifact@v7
         with:
           pattern: run-*
           merge-multiple: true
           path: reports/runs
-      - uses: actions/cache/restore@v4
+      - uses: actions/cache/restore@v5
         with:
           path: reports/runs/history
           key: history-${{ github.run_id }}-${{ github.run_attempt }}
@@ -77,18 +77,18 @@ jobs:
       - name: Merge, and gate on the baseline
         run: tox -e nightly -- publish
       - if: ${{ !cancelled() }}
-        uses: actions/cache/save@v4
+        uses: actions/cache/save@v5
         with:
           path: reports/runs/history
           key: history-${{ github.run_id }}-${{ github.run_attempt }}
       - if: ${{ !cancelled() }}
-        uses: actions/upload-artifact@v4
+        uses: actions/upload-artifact@v6
         with:
           name: site
           path: reports/runs/site
       - id: page
         if: ${{ !cancelled() && hashFiles('reports/runs/site/index.html') != '' }}
-        uses: actions/upload-pages-artifact@v3
+        uses: actions/upload-pages-artifact@v5
         with:
           path: reports/runs/site
 
@@ -104,7 +104,7 @@ jobs:
       url: ${{ steps.deploy.outputs.page_url }}
     steps:
       - id: deploy
-        uses: actions/deploy-pages@v4
+        uses: actions/deploy-pages@v5
 
   issue:
     needs: publish
@@ -114,10 +114,10 @@ jobs:
       contents: read
       issues: write
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v5
         with:
           persist-credentials: false
-      - uses: actions/download-artifact@v4
+      - uses: actions/download-artifact@v7
         continue-on-error: true
         with:
           name: site
