@@ -1,4 +1,8 @@
 // acme::butterfly and its CPU kernel. With ATen/ATen.h or torch/extension.h, this would take minutes to compile.
+
+// Torch 1.9's headers use uint32_t without including this, and since g++ 13 nothing includes it for them.
+#include <cstdint>
+
 #include <ATen/core/Tensor.h>
 #include <c10/core/DeviceGuard.h>
 #include <torch/library.h>
