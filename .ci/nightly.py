@@ -7,9 +7,12 @@ import shutil
 import subprocess
 import sys
 from pathlib import Path
+from typing import Any
 
 TITLE = "The nightly matrix differs from the baseline"
 KEPT_RUNS = 60
+# Whoever uses a workflow's token. No person can have brackets in their name.
+_AUTHOR = "github-actions[bot]"
 _MOST_BODY = 60_000
 _NEWEST = ("latest", "pre")
 
@@ -65,19 +68,26 @@ def publish(runs: Path, baseline: Path, history: Path, site: Path) -> int:
 def issue(site: Path) -> int:
     """Keep one issue open while there are problems, and close it when there are none."""
 
-    def gh(*words: str, text: str = "") -> str:
-        return subprocess.run(["gh", "issue", *words], input=text, stdout=subprocess.PIPE, text=True, check=True).stdout
+    def api(method: str, rest: str, *options: str, **fields: str) -> Any:
+        command = ["gh", "api", "--method", method, "repos/{owner}/{repo}/issues" + rest, *options]
+        command += ["--input", "-"] if fields else []
+        answer = subprocess.run(command, input=json.dumps(fields).encode(), stdout=subprocess.PIPE, check=True)
+        return json.loads(answer.stdout)
 
     path = site / "problems.md"
     body = path.read_text("utf-8")[:_MOST_BODY] if path.exists() else "The nightly job could not publish its results."
-    listed = gh("list", "--state", "open", "--author", "app/github-actions", "--limit", "200", "--json", "number,title")
-    number = next((str(found["number"]) for found in json.loads(listed) if found["title"] == TITLE), None)
+    # Not `gh issue list --author`, whose name for a bot depends on which of two queries it chooses.
+    pages = api("GET", "?state=open&per_page=100", "--paginate", "--slurp")
+    issues = (found for page in pages for found in page if "pull_request" not in found)
+    ours = (found for found in issues if found["title"] == TITLE and (found["user"] or {}).get("login") == _AUTHOR)
+    number = next((found["number"] for found in ours), None)
     if body and number:
-        gh("edit", number, "--body-file", "-", text=body)
+        api("PATCH", f"/{number}", body=body)
     elif body:
-        gh("create", "--title", TITLE, "--body-file", "-", text=body)
+        api("POST", "", title=TITLE, body=body)
     elif number:
-        gh("close", number, "--comment", "The nightly matrix agrees with the baseline again.")
+        api("POST", f"/{number}/comments", body="The nightly matrix agrees with the baseline again.")
+        api("PATCH", f"/{number}", state="closed")
     return 0
 
 

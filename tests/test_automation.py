@@ -5,6 +5,11 @@ import os
 import re
 import subprocess
 import sys
+import threading
+import zipfile
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from urllib.parse import quote, urlsplit
 
 import pytest
 
@@ -12,7 +17,7 @@ import onnx_matrix
 from builders import cell, run_of
 from onnx_matrix.planning import grids
 from onnx_matrix.records.results import write_run
-from project import ROOT
+from project import ORT, ROOT
 
 NIGHTLY = ROOT / ".ci" / "nightly.py"
 
@@ -33,6 +38,33 @@ def test_no_workflow_puts_an_expression_in_a_shell_line():
     ]
     assert lines
     assert not [line for line in lines if "${{" in line or line.endswith(("|", ">"))]
+
+
+def test_every_cpp_source_includes_cstdint_before_torch():
+    """Old torch's headers lack it, which shows only with g++ 13 or newer."""
+    headers = [re.findall(r"#include <(.*)>", path.read_text()) for path in ROOT.glob("cases/**/*.cpp")]
+    assert {included[0] for included in headers} == {"cstdint"}
+
+
+def test_the_pre_job_finds_the_newest_nightly(project):
+    """The workflow's setting, with a local server in the place of each index."""
+    page = urlsplit(re.search(r"UV_FIND_LINKS: (\S+)", (ROOT / ".github/workflows/nightly.yml").read_text())[1]).path
+    served = {"/simple/torch/": ["2.16.0"], page: ["2.17.0.dev20261223+cpu", "2.17.0.dev20261224+cpu"]}
+    for folder, versions in served.items():
+        wheels = {version: f"torch-{version}-py3-none-any.whl" for version in versions}
+        project.write(f"www{folder}index.html", "".join(f'<a href="/{quote(name)}"></a>' for name in wheels.values()))
+        for version, name in wheels.items():
+            with zipfile.ZipFile(project.folder / "www" / name, "w") as wheel:
+                metadata = f"Metadata-Version: 2.1\nName: torch\nVersion: {version}\n"
+                wheel.writestr(f"torch-{version}.dist-info/METADATA", metadata)
+    project.own_store()
+    with ThreadingHTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory="www")) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        host = f"http://127.0.0.1:{server.server_port}"
+        words = ("same_padding_as_integer", "--torch", "pre", "--runtime", ORT, "--dry-run")
+        planned = project.command("run", *words, UV_DEFAULT_INDEX=f"{host}/simple", UV_FIND_LINKS=host + page)
+        server.shutdown()
+    assert "torch 2.17.0.dev20261224" in planned.text, planned.err
 
 
 @pytest.fixture
@@ -84,19 +116,46 @@ def test_trouble_fails_the_gate_and_is_still_published(project, night, trouble, 
     assert (project.folder / "reports/runs/site/index.html").exists()
 
 
+TITLE = "The nightly matrix differs from the baseline"
+BOT = {"login": "github-actions[bot]"}
+GH = """\
+    #!/bin/sh
+    case "$*" in
+    "api --method GET repos/{owner}/{repo}/issues?state=open&per_page=100 --paginate --slurp") cat pages ;;
+    "api --method "*" --input -") echo "$3 ${4#*/issues} $(cat)" >> calls; echo {} ;;
+    *) exit 1 ;;
+    esac
+"""
+
+
 @pytest.mark.parametrize(
-    ("problems", "is_open", "action"),
-    [("$(x) broke", False, "create"), ("$(x) broke", True, "edit"), ("", True, "close"), ("", False, None)],
+    ("problems", "is_open", "expected"),
+    [
+        ("$(x) broke", False, [f'POST  {{"title": "{TITLE}", "body": "$(x) broke"}}']),
+        ("$(x) broke", True, ['PATCH /7 {"body": "$(x) broke"}']),
+        (
+            "",
+            True,
+            [
+                'POST /7/comments {"body": "The nightly matrix agrees with the baseline again."}',
+                'PATCH /7 {"state": "closed"}',
+            ],
+        ),
+        ("", False, []),
+    ],
 )
-def test_one_issue_is_kept_up_to_date(project, problems, is_open, action):
-    """GitHub can't be provoked, so `gh` is a fake."""
-    title = re.search(r'TITLE = "(.*)"', NIGHTLY.read_text())[1]
-    listed = json.dumps([{"number": 3, "title": "Another"}, *[{"number": 7, "title": title}] * is_open])
-    project.write(
-        "bin/gh", f"#!/bin/sh\nif [ $2 = list ]; then echo '{listed}'; else echo $2 $3 $(cat) >> calls; fi\n"
-    ).chmod(0o755)
+def test_one_issue_is_kept_up_to_date_and_no_other_is_touched(project, problems, is_open, expected):
+    """GitHub can't be provoked, so `gh` is a fake. Like the real one, it gives a list of pages, with pull requests."""
+    others = [
+        {"number": 12, "title": "Another", "user": BOT},
+        {"number": 11, "title": TITLE, "user": {"login": "github-actions"}},
+        {"number": 10, "title": TITLE, "user": {"login": "another[bot]"}},
+        {"number": 9, "title": TITLE, "user": None},
+        {"number": 8, "title": TITLE, "user": BOT, "pull_request": {}},
+    ]
+    project.write("pages", json.dumps([others, *[[{"number": 7, "title": TITLE, "user": BOT}]] * is_open]))
+    project.write("bin/gh", GH).chmod(0o755)
     project.write("reports/runs/site/problems.md", problems)
     calls = project.write("calls", "")
     subprocess.run([sys.executable, NIGHTLY, "issue"], env={"PATH": f"{project.folder}/bin:/usr/bin:/bin"}, check=True)
-    expected = {"create": "create --title $(x) broke", "edit": "edit 7 $(x) broke", "close": "close 7", None: ""}
-    assert calls.read_text().strip() == expected[action]
+    assert calls.read_text().splitlines() == expected

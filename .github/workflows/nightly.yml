@@ -32,7 +32,9 @@ jobs:
           python-version: |
             3.9
             3.11
-      - uses: actions/cache@v5
+      # The others resolve anew each night, and a kept answer would hide an index that is down.
+      - if: startsWith(matrix.env, 'torch')
+        uses: actions/cache@v5
         with:
           path: |
             ~/.cache/onnx-matrix/locks
@@ -41,7 +43,14 @@ jobs:
           key: store-${{ matrix.env }}-${{ hashFiles('harness/onnx_matrix/*/*.toml', 'cases/custom_operators/**') }}
           restore-keys: store-${{ matrix.env }}-
       - run: pip install tox
-      - run: tox -- --torch-backend cpu
+      - if: matrix.env != 'pre'
+        run: tox -- --torch-backend cpu
+      # --torch-backend means the stable index. This is torch's page alone: as an index, its old copies of numpy and
+      # the like would shadow the real ones.
+      - if: matrix.env == 'pre'
+        run: tox
+        env:
+          UV_FIND_LINKS: https://download.pytorch.org/whl/nightly/cpu/torch/
       - if: ${{ !cancelled() }}
         uses: actions/upload-artifact@v6
         with:
@@ -125,3 +134,4 @@ jobs:
       - run: python3 .ci/nightly.py issue
         env:
           GH_TOKEN: ${{ github.token }}
+          GH_REPO: ${{ github.repository }}
