@@ -63,9 +63,9 @@ def test_hard_links_count_once_and_eviction_frees_them_all(store):
     folder = store.folder("torch")
     (folder / "uv").mkdir(parents=True)
     (folder / "uv" / "library").write_bytes(os.urandom(100_000))
+    (folder / "size").symlink_to("nowhere")
     alone = disk_usage(folder)
     os.link(folder / "uv" / "library", folder / "library")
-    (folder / "size").symlink_to("nowhere")
     assert store.releases()[0].bytes == alone >= 100_000
     (store.root / "trash-of-an-interrupted-eviction").mkdir()
     assert store.evict("torch")
@@ -82,8 +82,8 @@ def test_readers_share_a_lock_and_a_writer_has_it_alone(store):
 
 def test_a_lock_dies_with_its_holder(store):
     assert not store.is_claimed("a")
-    hold = "import fcntl, sys; f = open(sys.argv[1]); fcntl.flock(f, fcntl.LOCK_SH); print(flush=True); input()"
-    command = [sys.executable, "-S", "-c", hold, store.root / "claims" / "a"]
+    hold = "import onnx_matrix.environments.store as s, sys; c = s.Store(s.Path(sys.argv[1])).claim('a', shared=True)"
+    command = [sys.executable, "-c", f"{hold}; c.acquire(); print(flush=True); input()", store.root]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as holder:
         holder.stdout.readline()
         assert store.is_claimed("a")

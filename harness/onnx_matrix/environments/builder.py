@@ -1,27 +1,37 @@
 """Resolve specs to locks, and build the environments that jobs need."""
 
-import csv
 import os
+import platform
+import re
 import tempfile
 import threading
+import time
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Sequence
+from itertools import product
 from pathlib import Path
 
 import msgspec
+from msgspec.structs import replace
 from packaging.requirements import Requirement
-from packaging.utils import canonicalize_name
+from packaging.utils import canonicalize_name, canonicalize_version
 
-from onnx_matrix.environments import existing, uv
+from onnx_matrix.environments import existing, installed, uv
 from onnx_matrix.environments.catalogue import TORCH, catalogue
 from onnx_matrix.environments.locks import Lock
-from onnx_matrix.environments.spec import Resolved, Spec
+from onnx_matrix.environments.spec import Origins, Resolved, Spec
 from onnx_matrix.environments.store import GB, Release, Store
+from onnx_matrix.environments.wanted import LOCAL, Wanted, name_of, unmet
 from onnx_matrix.records.errors import SetupError
 from onnx_matrix.records.files import cannot_write, digest, write_atomically
 from onnx_matrix.records.run import Environment
+from onnx_matrix.records.secrets import without_credentials
 
 _EXTRA_GIGABYTES = 0.2
+
+
+class NoWheelError(SetupError):
+    """The release has no wheel for this machine."""
 
 
 class Builder:
@@ -34,6 +44,8 @@ class Builder:
         self._turns: dict[Spec, threading.Lock] = defaultdict(threading.Lock)
         self._claims: dict[str, Lock] = {}
         self._guard = threading.Lock()
+        self._date_lost = threading.Lock()
+        self._uv = uv.Runner()
         self._closed = False
 
     def is_built(self, spec: Spec) -> bool:
@@ -63,7 +75,7 @@ class Builder:
             return spec.python
         resolved = self.resolve(spec)
         folder = self._folder(spec, resolved)
-        python = folder / "bin" / "python"
+        python = installed.python_in(folder)
         self._claim(spec.release)
         with self.store.claim(f"{spec.release}.build"):
             if not ((folder / "ready").exists() and python.exists()):
@@ -77,7 +89,7 @@ class Builder:
             return False
         folder = self._folder(spec, self.resolve(spec))
         with self.store.claim(f"{spec.release}.build"):
-            damaged = not all(map(os.path.exists, _installed_files(folder)))
+            damaged = not installed.packages_in(folder) or not all(map(os.path.exists, installed.files_in(folder)))
             if damaged:
                 self.store.discard(folder)
                 self.store.discard(self.store.folder(spec.release) / "uv")
@@ -92,6 +104,7 @@ class Builder:
 
     def close(self) -> None:
         self._closed = True
+        self._uv.close()
         for release in list(self._claims):
             self.let_go(release)
 
@@ -104,81 +117,159 @@ class Builder:
     def _folder(self, spec: Spec, resolved: Resolved) -> Path:
         return self.store.folder(spec.release) / resolved.record.id.rpartition("-")[2]
 
-    def _lock_file(self, spec: Spec) -> Path:
+    def _lock_file(self, spec: Spec, asked: object = None) -> Path:
         era = catalogue().libraries[spec.library].era(spec.version)
-        return self.store.root / "locks" / f"{spec.release}-{digest(spec, era.companions, era.pythons)[:12]}.json"
+        name = digest(asked or _public(spec), era.companions, era.pythons)[:12]
+        return self.store.root / "locks" / f"{spec.release}-{name}.json"
 
     def _stored(self, spec: Spec) -> Resolved | None:
-        try:
-            return msgspec.json.decode(self._lock_file(spec).read_bytes(), type=Resolved)
-        except (OSError, ValueError, msgspec.DecodeError):
-            return None
+        """The spec's lock, if it and its environment hold what was asked for."""
+        resolved = _read(self._lock_file(spec))
+        return resolved if resolved and not _faults(spec, resolved) and not self._is_wrong(spec, resolved) else None
+
+    def _is_wrong(self, spec: Spec, resolved: Resolved) -> bool:
+        """Version 0.1 let a project's settings into its environments. Each of those gets one closer look."""
+        folder = self._folder(spec, resolved)
+        if not (folder / "ready").exists():
+            return False
+        if _strays(folder, resolved.record):
+            return True
+        if not (folder / "checked").exists():
+            if unmet(installed.needs_in(folder), resolved.record):
+                return True
+            _finish(folder)
+        return False
 
     def _resolve(self, spec: Spec) -> Resolved:
         if spec.python:
             return Resolved(record=existing.find(spec.python).record(spec.library, spec.version))
-        if resolved := self._stored(spec):
-            return resolved
-        with self.store.claim(self._lock_file(spec).name):
-            resolved = self._stored(spec) or self._compile(spec)
-            write_atomically(self._lock_file(spec), msgspec.json.encode(resolved))
+        if not (resolved := self._stored(spec)):
+            with self.store.claim(self._lock_file(spec).name):
+                resolved = self._stored(spec) or self._compile(spec)
+                # The results of a wrong environment are cached under its id, so the right one takes another.
+                while self._is_wrong(spec, resolved):
+                    other = f"{spec.library}-{spec.version}-{digest(resolved.record.id)[:12]}"
+                    resolved = replace(resolved, record=replace(resolved.record, id=other))
+                write_atomically(self._lock_file(spec), msgspec.json.encode(resolved))
+            # Version 0.1 kept credentials in the lock and in the environment.
+            if (path := self._lock_file(spec, spec)) != self._lock_file(spec) and (leaky := _read(path)):
+                self.store.discard(self._folder(spec, leaky))
+                path.unlink(missing_ok=True)
+        if resolved.record.lost_date and self._date_lost.acquire(blocking=False):
+            self._say(
+                f"The package index gives no upload times, so packages are not those of {resolved.record.lost_date}: "
+                "they are the newest that it had when they were resolved"
+            )
         return resolved
 
     def _compile(self, spec: Spec) -> Resolved:
         library = catalogue().libraries[spec.library]
-        era = library.era(spec.version)
-        wanted = [f"{library.distributions[0]}=={spec.version}", *era.companions, *spec.extras]
         try:
-            with tempfile.TemporaryDirectory(dir=self.store.root) as folder:
-                cache, requirements = Path(folder, "cache"), Path(folder, "wanted.in")
-                requirements.write_text("\n".join(wanted))
-                minor, python = uv.find_python(era.pythons, cache)
-                command = ["pip", "compile", str(requirements), "--no-header", "--no-annotate", *_backend(spec)]
-                command += ["--python", python] if python else ["--python-version", minor]
-                command += ["--only-binary", library.distributions[0]]
-                pins = _as_of(spec.date, lambda *options: uv.run(*command, *options, cache=cache)).splitlines()
+            # uv's cache remembers addresses whole, so one that may be private is kept out of the store.
+            private = spec.origins or "://" in "".join(spec.extras)
+            with tempfile.TemporaryDirectory(dir=None if private else self.store.root) as name:
+                folder = Path(name)
+                minor, python = uv.find_python(library.era(spec.version).pythons, folder / "cache", self._uv.run)
+                options = ["--python", python] if python else ["--python-version", minor]
+                options += ["--no-header", "--no-annotate", "--only-binary", library.distributions[0], *_backend(spec)]
+                pins, as_of, lost = self._solve(spec, minor, options, folder)
         except OSError as error:
             raise cannot_write(self.store.root, error) from error
         except uv.NoSolutionError as error:
-            if spec.extras:
+            if spec.extras or spec.origins:
                 # If the release alone can't be had either, the trouble is ours and not the case's.
-                self.resolve(msgspec.structs.replace(spec, extras=()))
+                self.resolve(replace(spec, extras=(), origins=msgspec.UNSET))
                 raise
+            if re.search(rf"{library.distributions[0]}==\S+ has no (usable wheels|wheels with a matching)", str(error)):
+                machine = f"Python {minor} on {platform.system()} {platform.machine()}"
+                raise NoWheelError(f"{spec} has no wheel for {machine}") from error
             raise SetupError(f"{spec} can't be installed here: {error}") from error
-        parsed = [Requirement(pin) for pin in pins if pin.strip() and not pin.startswith(("#", "-"))]
+        parsed = [Requirement(pin) for pin in pins if name_of(pin)]
+        origins = [_public(spec.origins)] if spec.origins else []
         record = Environment(
-            id=f"{spec.library}-{spec.version}-{digest(minor, pins, spec.backend)[:12]}",
+            id=f"{spec.library}-{spec.version}-{digest(minor, pins, spec.backend, *origins)[:12]}",
             library=spec.library,
             version=spec.version,
             python=minor,
-            packages={canonicalize_name(pin.name): str(pin.specifier).lstrip("=") or "local" for pin in parsed},
+            packages={canonicalize_name(pin.name): str(pin.specifier).lstrip("=") or LOCAL for pin in parsed},
+            as_of=as_of,
+            lost_date=lost,
         )
-        return Resolved(record=record, requirements=tuple(pins))
+        resolved = Resolved(record=record, requirements=tuple(pins))
+        if faults := _faults(spec, resolved):
+            raise SetupError(f"uv resolved {spec} to another {', '.join(faults)} than was asked for: check its sources")
+        return resolved
+
+    def _solve(self, spec: Spec, python: str, options: list[str], folder: Path) -> tuple[list[str], str, str | None]:
+        """The pins, the day that they are of, and the spec's date if the index couldn't keep to it.
+
+        What is newer than the date is resolved as of today. Last, the exporter's companions give way to the extras.
+        """
+        usual, loose = Wanted(spec, python), Wanted(spec, python, loose=bool(spec.extras))
+        choices = [usual] if usual.requirements == loose.requirements else [usual, loose]
+        attempts, lost = list(product(choices, dict.fromkeys((spec.date, None)))), None
+        while True:
+            wanted, date = attempts.pop(0)
+            words = ["compile", *wanted.files(map(str, wanted.requirements), folder), *options]
+            words += ["--exclude-newer", f"{date}T23:59:59Z"] if date else []
+            try:
+                lines = self._pip(wanted, words, folder).splitlines()
+                pins = [line if "${" in line else without_credentials(line) for line in lines]
+                return pins, date or time.strftime("%Y-%m-%d", time.gmtime()), None if date else lost
+            except uv.NoSolutionError as error:
+                lost = date if isinstance(error, uv.UndatedError) else lost
+                if not attempts:
+                    raise
+
+    def _pip(self, wanted: Wanted, words: Sequence[str | Path], folder: Path, cache: Path | None = None) -> str:
+        """Run `uv pip`. Without a `cache`, all that it and setuptools write is in `folder`, not in a local source."""
+        variables = dict(wanted.variables)
+        if not cache:
+            building = f"[build]\nbuild_base = {folder}/build\n" * (words[0] == "install")
+            (folder / "setup.cfg").write_text(f"[egg_info]\negg_base = {folder}\n{building}", "utf-8")
+            variables["DIST_EXTRA_CONFIG"] = str(folder / "setup.cfg")
+        return self._uv.run("pip", *words, cache=cache or folder / "cache", indexes=wanted.indexes, variables=variables)
 
     def _build(self, spec: Spec, resolved: Resolved, folder: Path) -> None:
-        release = self.store.folder(spec.release)
         present = next((r.bytes for r in self.store.releases() if r.name == spec.release and r.environments), 0)
         size = int(_EXTRA_GIGABYTES * GB if present else spec.gigabytes * GB)
         self.store.reserve(spec.release, present + size, self._may_wait(spec), self._say)
         self._say(f"Installing {spec}: about {size / GB:.1f} GB on disk")
         try:
             self.store.discard(folder)
-            cache = release / "uv"
-            minor, python = uv.find_python((resolved.record.python,), cache)
+            cache = self.store.folder(spec.release) / "uv"
+            minor, python = uv.find_python((resolved.record.python,), cache, self._uv.run)
             try:
-                uv.run("venv", folder, "--python", python or minor, "--no-project", cache=cache)
+                self._uv.run("venv", folder, "--python", python or minor, "--no-project", cache=cache)
             except SetupError as error:
                 if python:
                     raise
                 raise SetupError(f"{spec} needs Python {minor}, which is not here: install it. {error}") from error
             write_atomically(folder / "lock.txt", "\n".join(resolved.requirements))
-            uv.run("pip", "sync", folder / "lock.txt", "--python", folder, *_backend(spec), cache=cache)
+            self._install(spec, resolved, folder, cache)
+            if strays := _strays(folder, resolved.record):
+                raise SetupError(
+                    f"uv installed another {', '.join(strays)} than {spec} has in its lock: check the index"
+                )
+            _finish(folder)
             write_atomically(folder / "ready", str(spec))
         except uv.NoSolutionError as error:
             raise SetupError(f"the index no longer serves the lock of {spec}: {error}") from error
         finally:
             if not self._closed:
                 self.store.measure(spec.release)
+
+    def _install(self, spec: Spec, resolved: Resolved, folder: Path, cache: Path) -> None:
+        """What comes from an address is installed apart, so that the store keeps no trace of a credential."""
+        wanted = Wanted(spec, resolved.record.python)
+        direct = [pin for pin in resolved.requirements if " @ " in pin or not name_of(pin)]
+        indexed = [pin for pin in resolved.requirements if pin not in direct]
+        options: list[str | Path] = ["--no-deps", "--python", folder, *_backend(spec)]
+        for pins, shared in [(indexed, cache), *(([pin], None) for pin in direct)]:
+            with tempfile.TemporaryDirectory() as name:
+                files = [f"--requirements={file}" for file in wanted.files(pins, Path(name))]
+                unrecorded = ["--no-installer-metadata"] if "${" in "".join(pins) else []
+                self._pip(wanted, ["install", *files, *options, *unrecorded], Path(name), shared)
 
     def _may_wait(self, spec: Spec) -> Callable[[Release], bool]:
         """Wait only for another run's torch release, and only while we hold none, so that there is no deadlock."""
@@ -191,23 +282,38 @@ class Builder:
         return may_wait
 
 
-def _installed_files(folder: Path) -> Iterator[Path]:
-    packages = list(folder.glob("lib/*/site-packages"))
-    yield from packages or [folder / "lib" / "site-packages"]
-    for record in (record for each in packages for record in each.glob("*.dist-info/RECORD")):
-        rows = csv.reader(record.read_text("utf-8").splitlines())
-        yield from (record.parent.parent / row[0] for row in rows if row)
+def _public(asked: Spec | Origins) -> msgspec.Raw:
+    """For a digest that a new token doesn't change."""
+    return msgspec.Raw(without_credentials(msgspec.json.encode(asked).decode()))
+
+
+def _read(lock: Path) -> Resolved | None:
+    try:
+        return msgspec.json.decode(lock.read_bytes(), type=Resolved)
+    except (OSError, ValueError, msgspec.DecodeError):
+        return None
+
+
+def _faults(spec: Spec, resolved: Resolved) -> list[str]:
+    """What the lock has otherwise than was asked. An option in it came from a project's settings."""
+    options = ["options"] if any(pin.startswith("--") for pin in resolved.requirements) else []
+    return options + unmet(Wanted(spec, resolved.record.python, bool(spec.extras)).requirements, resolved.record)
+
+
+def _strays(folder: Path, record: Environment) -> list[str]:
+    """What is installed in another version than the lock's."""
+    return [
+        name
+        for name, version in installed.versions_in(folder)
+        if (locked := record.packages.get(canonicalize_name(name), LOCAL)) != LOCAL
+        and canonicalize_version(version.partition("+")[0]) != canonicalize_version(locked.partition("+")[0])
+    ]
+
+
+def _finish(folder: Path) -> None:
+    installed.clear_executable_stacks(folder)
+    write_atomically(folder / "checked", "")
 
 
 def _backend(spec: Spec) -> list[str]:
     return ["--torch-backend", spec.backend] if spec.backend else []
-
-
-def _as_of(date: str | None, compile_with: Callable[..., str]) -> str:
-    """A package newer than the date, or an index that gives no dates, is resolved as of today."""
-    if date:
-        try:
-            return compile_with("--exclude-newer", f"{date}T23:59:59Z")
-        except uv.NoSolutionError:
-            pass
-    return compile_with()

@@ -12,6 +12,7 @@ from packaging.utils import canonicalize_name
 from packaging.version import Version
 
 from onnx_matrix.environments.catalogue import catalogue
+from onnx_matrix.environments.installed import packages_in, python_in
 from onnx_matrix.records.errors import UsageError
 from onnx_matrix.records.files import digest
 from onnx_matrix.records.run import Environment
@@ -49,12 +50,12 @@ class Existing(Struct, frozen=True):
 def find(python: str | Path) -> Existing:
     """Describe the interpreter at this path, in this virtual environment's folder, or of this name on PATH."""
     path = Path(python).expanduser()
-    found = shutil.which(path / "bin" / "python" if path.is_dir() else path)
+    found = shutil.which(python_in(path) if path.is_dir() else path)
     if found is None:
         raise UsageError(f"--python {python} is not a program: give the path of an environment's python")
     # Not resolved: a virtual environment's python is a link, and following it would leave the environment.
     found = os.path.abspath(found)
-    folders = Path(found).parent.parent.glob("lib/python*/site-packages")
+    folders = packages_in(Path(found).parent.parent)
     return _describe(found, tuple(folder.stat().st_mtime_ns for folder in folders))
 
 

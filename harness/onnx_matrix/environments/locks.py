@@ -1,40 +1,57 @@
 """File locks that the kernel releases when their holder dies, so that none is ever stale."""
 
-import fcntl
 import os
+import time
+import uuid
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from types import TracebackType
 
+from filelock import lock_descriptor
+
 from onnx_matrix.records.files import cannot_write
+
+_POLL_SECONDS = 0.005
 
 
 class Lock:
-    """A lock on `path`: shared among readers, or exclusive. Each object is one holder, even within a process."""
+    """A lock on `path`: shared among readers, or exclusive. Each object is one holder, even within a process.
+
+    A writer holds the gate. A reader passes through it, and holds a file of its own.
+    """
 
     def __init__(self, path: Path, shared: bool = False) -> None:
         self._path = path
-        self._mode = fcntl.LOCK_SH if shared else fcntl.LOCK_EX
-        self._descriptor: int | None = None
+        self._gate, self._readers = (path.with_name(f"{path.name}.{part}") for part in ("gate", "readers"))
+        self._shared = shared
+        self._held = ExitStack()
 
     def acquire(self, wait: bool = True) -> bool:
         try:
-            if not self._path.parent.is_dir():
-                self._path.parent.mkdir(parents=True, exist_ok=True)
-            descriptor = os.open(self._path, os.O_RDWR | os.O_CREAT, 0o666)
+            while not self._try():
+                if not wait:
+                    return False
+                time.sleep(_POLL_SECONDS)
         except OSError as error:
             raise cannot_write(self._path, error) from error
-        try:
-            fcntl.flock(descriptor, self._mode | (0 if wait else fcntl.LOCK_NB))
-        except BlockingIOError:
-            os.close(descriptor)
-            return False
-        self._descriptor = descriptor
         return True
 
+    def _try(self) -> bool:
+        with ExitStack() as stack:
+            if not _hold(self._gate, stack):
+                return False
+            if self._shared:
+                own = self._readers / uuid.uuid4().hex
+                self._held.callback(_remove, own)
+                return _hold(own, self._held)
+            # Version 0.1 locks `path` itself, and may be using the same store.
+            if not _hold(self._path, stack) or any(map(_is_reading, self._readers.glob("*"))):
+                return False
+            self._held = stack.pop_all()
+            return True
+
     def release(self) -> None:
-        descriptor, self._descriptor = self._descriptor, None
-        if descriptor is not None:
-            os.close(descriptor)
+        self._held.close()
 
     def __enter__(self) -> "Lock":
         self.acquire()
@@ -42,6 +59,27 @@ class Lock:
 
     def __exit__(self, kind: type | None, error: BaseException | None, trace: TracebackType | None) -> None:
         self.release()
+
+
+def _hold(path: Path, stack: ExitStack) -> bool:
+    if not path.parent.is_dir():
+        path.parent.mkdir(parents=True, exist_ok=True)
+    descriptor = os.open(path, os.O_RDWR | os.O_CREAT, 0o666)
+    stack.callback(os.close, descriptor)
+    return lock_descriptor(descriptor, blocking=False)
+
+
+def _is_reading(reader: Path) -> bool:
+    with ExitStack() as stack:
+        if not _hold(reader, stack):
+            return True
+    _remove(reader)
+    return False
+
+
+def _remove(reader: Path) -> None:
+    with suppress(OSError):
+        reader.unlink()
 
 
 def is_held(path: Path) -> bool:

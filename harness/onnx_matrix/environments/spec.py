@@ -1,11 +1,43 @@
 """What an environment is asked to hold, and what it turned out to hold."""
 
-from msgspec import Struct
+from msgspec import UNSET, Struct, UnsetType
+from packaging.markers import Marker
 
 from onnx_matrix.environments.catalogue import TORCH, catalogue
 from onnx_matrix.records.run import Environment
+from onnx_matrix.records.secrets import without_credentials
 
 _CPU_TORCH_GIGABYTES = 0.9
+
+
+class Index(Struct, frozen=True, omit_defaults=True, rename="kebab"):
+    """What carries over from one of uv's `[[index]]` tables."""
+
+    url: str
+    name: str | None = None
+    default: bool = False
+    explicit: bool = False
+    format: str | None = None
+    authenticate: str | None = None
+    ignore_error_codes: tuple[int, ...] | None = None
+
+
+class Source(Struct, frozen=True, kw_only=True):
+    """Where one package comes from: an address, or a named index."""
+
+    package: str
+    url: str | None = None
+    index: str | None = None
+    marker: str | None = None
+    stamp: str | None = None
+    """Changes when a local source's files do."""
+
+
+class Origins(Struct, frozen=True):
+    """A header's `[tool.uv.sources]` and `[[tool.uv.index]]`."""
+
+    sources: tuple[Source, ...] = ()
+    indexes: tuple[Index, ...] = ()
 
 
 class Spec(Struct, frozen=True, kw_only=True):
@@ -19,6 +51,8 @@ class Spec(Struct, frozen=True, kw_only=True):
     backend: str | None = None
     python: str | None = None
     """An existing interpreter, to use as it is."""
+    origins: Origins | UnsetType = UNSET
+    """Unset, it is no part of the digest that names the lock."""
 
     @property
     def release(self) -> str:
@@ -32,7 +66,8 @@ class Spec(Struct, frozen=True, kw_only=True):
         return catalogue().libraries[self.library].era(self.version).gigabytes
 
     def __str__(self) -> str:
-        return f"{self.library} {self.version}" + (f" with {', '.join(self.extras)}" if self.extras else "")
+        extras = without_credentials(", ".join(self.extras))
+        return f"{self.library} {self.version}" + (f" with {extras}" if extras else "")
 
 
 class Resolved(Struct, frozen=True, kw_only=True):
@@ -40,3 +75,11 @@ class Resolved(Struct, frozen=True, kw_only=True):
 
     record: Environment
     requirements: tuple[str, ...] = ()
+    """A credential is a `${VARIABLE}` here."""
+
+
+def applies(marker: Marker | str | None, python: str) -> bool:
+    """Whether a requirement's marker holds on this machine under Python `3.11` or `3.11.2`."""
+    parts = [*python.split("."), "0"]
+    versions = {"python_version": ".".join(parts[:2]), "python_full_version": ".".join(parts[:3]), "extra": ""}
+    return not marker or Marker(str(marker)).evaluate(versions)

@@ -151,11 +151,11 @@ class Store:
 
 
 def disk_usage(folder: Path) -> int:
-    """Bytes on disk, counting a file with several hard links once."""
+    """The bytes in a folder, counting a file with several hard links once."""
     sizes = {}
     for parent, _, names in os.walk(folder):
         for name in names:
             with suppress(OSError):
                 status = os.lstat(os.path.join(parent, name))
-                sizes[status.st_ino] = status.st_blocks * 512
+                sizes[status.st_ino] = status.st_size
     return sum(sizes.values())

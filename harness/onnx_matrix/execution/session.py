@@ -79,7 +79,6 @@ class Session:
         """End every process at once. Jobs that are under way are abandoned."""
         for part in (self._jobs, self._tasks, self._cells, self.builder, self.workers, self.scratch):
             part.close()
-        uv.stop_all()
         self._cache_claim.release()
 
     def opsets_of(self, torch: Spec) -> Opsets:

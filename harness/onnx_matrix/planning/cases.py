@@ -6,6 +6,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from onnx_matrix.environments.spec import Origins
 from onnx_matrix.planning import scripts, settings
 from onnx_matrix.planning.model_header import opset_of
 from onnx_matrix.planning.settings import Settings
@@ -23,7 +24,9 @@ class Case(Struct, frozen=True, kw_only=True):
     settings: Settings
     kernels: str | None = None
     kernel_packages: dict[str, tuple[str, ...]] = {}
+    kernel_origins: Origins | None = None
     dependencies: tuple[str, ...] = ()
+    origins: Origins | None = None
     export_lines: tuple[int, ...] = ()
     repeats_export: bool = False
     assigns_other_inputs: bool = False
@@ -61,7 +64,7 @@ def read_case(path: Path, *, topic: str = "", bundled: bool = False, named: bool
     text = settings.read_text(path)
     if "\0" in text:
         raise UsageError(f"{shown} is not a script: a case is a Python file, an .onnx file or a folder")
-    header, dependencies = settings.of_script(text, shown)
+    header, dependencies, origins = settings.of_script(text, shown)
     outline = scripts.outline(text)
     if outline.late_other_inputs:
         raise UsageError(
@@ -69,13 +72,16 @@ def read_case(path: Path, *, topic: str = "", bundled: bool = False, named: bool
             "move it above the call"
         )
     kernels = _kernels(header, path.parent, shown)
+    kernel_packages, kernel_origins = settings.of_kernels(kernels) if kernels else ({}, None)
     return Case(
         info=_info(path, path.stem, header, topic, bundled, outline.summary, text),
         file=str(path),
         settings=header,
         kernels=str(kernels) if kernels else None,
-        kernel_packages=settings.of_kernels(kernels) if kernels else {},
+        kernel_packages=kernel_packages,
+        kernel_origins=kernel_origins,
         dependencies=tuple(map(str, dependencies)),
+        origins=origins,
         export_lines=outline.export_lines,
         repeats_export=outline.repeats,
         assigns_other_inputs=outline.assigns_other_inputs,
@@ -89,12 +95,14 @@ def _read_model(path: Path, topic: str, bundled: bool) -> Case:
     header = settings.of_model(path / SIDECAR if layout else path.with_suffix(".toml"))
     kernels = _kernels(header, file.parent, Path(shown_path(path, bundled)))
     data_sets = sorted(path.glob("test_data_set_*/"), key=lambda data: (len(data.name), data.name)) if layout else []
+    kernel_packages, kernel_origins = settings.of_kernels(kernels) if kernels else ({}, None)
     return Case(
         info=_info(path, path.name if layout else path.stem, header, topic, bundled, "", ""),
         file=str(file),
         settings=header,
         kernels=str(kernels) if kernels else None,
-        kernel_packages=settings.of_kernels(kernels) if kernels else {},
+        kernel_packages=kernel_packages,
+        kernel_origins=kernel_origins,
         is_model=True,
         opset=opset_of(file, shown_path(file, bundled)),
         data_sets=tuple(map(str, data_sets)),

@@ -1,7 +1,8 @@
 """A job: one case in one torch release, with all its exports and the runtimes that each goes to."""
 
 import os
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
+from pathlib import Path
 from typing import NamedTuple
 
 from msgspec import Struct
@@ -12,7 +13,8 @@ from packaging.utils import canonicalize_name
 
 from onnx_matrix.environments import existing
 from onnx_matrix.environments.catalogue import TORCH, catalogue
-from onnx_matrix.environments.spec import Spec
+from onnx_matrix.environments.indexes import address
+from onnx_matrix.environments.spec import Origins, Spec, applies
 from onnx_matrix.planning.cases import Case
 from onnx_matrix.records.cell import CellKey, Exporter, ExportKey
 
@@ -64,17 +66,17 @@ def make_job(
 ) -> Job:
     excluded = None
     if torch:
-        wanted = [Requirement(text) for text in (*case.dependencies, *packages)]
-        for requirement in wanted:
+        wanted = (*case.dependencies, *packages)
+        for requirement in map(Requirement, wanted):
             if _is_torch(requirement) and _rules_out(requirement, torch):
                 excluded = f"the case requires {requirement}"
-        torch = _with(torch, [r for r in wanted if not _is_torch(r)], dated=case.info.bundled and not packages)
+        torch = _with(torch, wanted, case.origins, dated=case.info.bundled and not packages)
     return Job(
         case=case,
         torch=torch,
         tasks=tasks,
         runtimes=tuple(
-            _with(spec, [Requirement(text) for text in case.kernel_packages.get(spec.library, ())], case.info.bundled)
+            _with(spec, case.kernel_packages.get(spec.library, ()), case.kernel_origins, case.info.bundled)
             for spec in runtimes
         ),
         # The corpus reads nothing from the user's folder, so its cached results serve every folder.
@@ -91,23 +93,26 @@ def _is_torch(requirement: Requirement) -> bool:
 
 def _rules_out(requirement: Requirement, torch: Spec) -> bool:
     """A requirement for another platform rules nothing out, and `+cpu` names a build, not a release."""
-    if requirement.marker:
-        minor = catalogue().libraries[TORCH].era(torch.version).pythons[0]
-        python = existing.find(torch.python).python_version if torch.python else f"{minor}.0"
-        markers = {"python_version": python.rpartition(".")[0], "python_full_version": python}
-        if not requirement.marker.evaluate(markers):
-            return False
+    minor = catalogue().libraries[TORCH].era(torch.version).pythons[0]
+    if not applies(requirement.marker, existing.find(torch.python).python_version if torch.python else minor):
+        return False
     releases = SpecifierSet(",".join(str(each).partition("+")[0] for each in requirement.specifier))
     return not releases.contains(torch.version, prereleases=True)
 
 
-def _with(spec: Spec, requirements: list[Requirement], dated: bool) -> Spec:
+def _with(spec: Spec, texts: Sequence[str], origins: Origins | None, dated: bool) -> Spec:
     """`spec` with more packages. A user's own are taken as they are today, whatever the grid's date."""
-    if spec.python or not requirements:
+    if spec.python or not texts:
         return spec
+    requirements = [Requirement(text) for text in texts]
+    for requirement in requirements:
+        requirement.url = requirement.url and address(requirement.url, Path.cwd())
     present = {Requirement(text).name for text in catalogue().libraries[spec.library].era(spec.version).companions}
-    extras = tuple(sorted({str(requirement) for requirement in requirements} - present))
-    return replace(spec, extras=extras, date=spec.date if dated else None) if extras else spec
+    extras = {str(each) for each in requirements if not (spec.library == TORCH and _is_torch(each))} - present
+    if origins:
+        names = {canonicalize_name(each.name) for each in requirements}
+        spec = replace(spec, origins=replace(origins, sources=tuple(s for s in origins.sources if s.package in names)))
+    return replace(spec, extras=tuple(sorted(extras)), date=spec.date if dated else None) if extras or origins else spec
 
 
 def only(job: Job, keys: Collection[CellKey]) -> Iterator[Job]:

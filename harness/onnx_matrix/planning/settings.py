@@ -13,7 +13,10 @@ from msgspec import Meta, Struct
 from packaging.requirements import InvalidRequirement, Requirement
 
 from onnx_matrix.environments.catalogue import catalogue
+from onnx_matrix.environments.spec import Origins
+from onnx_matrix.planning.sources import origins_in
 from onnx_matrix.records.errors import UsageError, unknown
+from onnx_matrix.records.secrets import without_credentials
 
 MAX_TEXT_BYTES = 20 * 10**6
 TOOL = "onnx-matrix"
@@ -83,10 +86,10 @@ def convert(table: object, kind: type[_Table], where: str) -> _Table:
         raise UsageError(f"{where}: {str(error).replace('$.', '').replace(' | null', '')}") from error
 
 
-def of_script(text: str, path: Path) -> tuple[Settings, tuple[Requirement, ...]]:
+def of_script(text: str, path: Path) -> tuple[Settings, tuple[Requirement, ...], Origins | None]:
     where = f"the header of {path}"
-    table, dependencies = _header(text, where)
-    return convert(table, Settings, where), dependencies
+    table, dependencies, uv = _header(text, where)
+    return convert(table, Settings, where), dependencies, origins_in(uv, dependencies, path.parent, where)
 
 
 def of_model(sidecar: Path) -> Settings:
@@ -99,18 +102,17 @@ def of_model(sidecar: Path) -> Settings:
     return convert(own_table(document, str(sidecar)), Settings, str(sidecar))
 
 
-def of_kernels(path: Path) -> dict[str, tuple[str, ...]]:
+def of_kernels(path: Path) -> tuple[dict[str, tuple[str, ...]], Origins | None]:
     """The packages that the kernels need in each runtime's environment. `dependencies` go to every one."""
     where = f"the header of {path}"
-    table, common = _header(read_text(path), where)
+    table, common, uv = _header(read_text(path), where)
     packages = convert(table, _KernelSettings, where).packages
     for runtime in packages:
         if runtime not in catalogue().runtimes:
             raise UsageError(f"{where}: {unknown('runtime', runtime, catalogue().runtimes)}")
-    return {
-        runtime: tuple(sorted(map(str, (*common, *requirements(packages.get(runtime, ()), where)))))
-        for runtime in catalogue().runtimes
-    }
+    needs = {runtime: (*common, *requirements(packages.get(runtime, ()), where)) for runtime in catalogue().runtimes}
+    origins = origins_in(uv, [each for found in needs.values() for each in found], path.parent, where)
+    return {runtime: tuple(sorted(map(str, found))) for runtime, found in needs.items()}, origins
 
 
 def requirements(texts: object, where: str) -> tuple[Requirement, ...]:
@@ -121,7 +123,8 @@ def requirements(texts: object, where: str) -> tuple[Requirement, ...]:
         try:
             found.append(Requirement(text))
         except InvalidRequirement as error:
-            raise UsageError(f"{where}: {text!r} is not a requirement: write one such as timm>=1.0") from error
+            shown = without_credentials(text)
+            raise UsageError(f"{where}: {shown!r} is not a requirement: write one such as timm>=1.0") from error
     return tuple(found)
 
 
@@ -141,13 +144,14 @@ def _refuse_stray_settings(document: dict[str, Any], where: str) -> None:
             raise UsageError(f"{where}: {key} belongs under [tool.{TOOL}]")
 
 
-def _header(text: str, where: str) -> tuple[object, tuple[Requirement, ...]]:
+def _header(text: str, where: str) -> tuple[object, tuple[Requirement, ...], object]:
+    """Our table, the dependencies and uv's table."""
     lines = [line.rstrip() for line in text.split("\n")]
     starts = [number for number, line in enumerate(lines) if re.fullmatch(r"#\s*///\s*script", line)]
     if not starts:
         if any(re.fullmatch(rf"#\s*\[tool\.{TOOL}.*", line) for line in lines):
             raise UsageError(f"{where} has no first line: begin it with `# /// script`")
-        return {}, ()
+        return {}, (), {}
     if len(starts) > 1:
         raise UsageError(f"{where} appears twice: keep one `# /// script` block")
     # Blank lines first, so that TOML's line numbers are the file's.
@@ -165,4 +169,5 @@ def _header(text: str, where: str) -> tuple[object, tuple[Requirement, ...]]:
     for key in document:
         if key not in ("dependencies", "requires-python", "tool"):
             raise UsageError(f"{where}: {unknown('key', key, ('dependencies', 'requires-python', 'tool'))}")
-    return own_table(document, where), requirements(document.get("dependencies", []), where)
+    table = own_table(document, where)
+    return table, requirements(document.get("dependencies", []), where), document.get("tool", {}).get("uv", {})

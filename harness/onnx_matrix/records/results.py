@@ -4,7 +4,6 @@ A run in progress appends to `partial.jsonl`. When it finishes, `results.jsonl` 
 So a missing end mark means "interrupted" in the first and "truncated" in the second.
 """
 
-import fcntl
 import json
 import math
 import os
@@ -15,6 +14,7 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 import msgspec
+from filelock import FileLock, Timeout
 from msgspec import Struct
 from msgspec.structs import replace
 
@@ -141,17 +141,19 @@ def _claimed(folder: Path) -> Iterator[None]:
     try:
         check_destination(folder)
         folder.mkdir(parents=True, exist_ok=True)
-        claim = os.open(folder, os.O_RDONLY)
+        claim = FileLock(folder / ".claim", blocking=False, thread_local=False)
         try:
-            try:
-                fcntl.flock(claim, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            except BlockingIOError:
-                raise UsageError(f"another run is writing to {folder}: give this one its own --out") from None
-            except OSError:
-                pass  # Some network file systems can't lock a folder, which is no reason to refuse it.
+            claim.acquire()
+        except Timeout:
+            raise UsageError(f"another run is writing to {folder}: give this one its own --out") from None
+        except OSError:
+            pass  # Some network file systems can't lock, which is no reason to refuse the folder.
+        try:
             yield
         finally:
-            os.close(claim)
+            with suppress(OSError):
+                os.unlink(claim.lock_file)
+            claim.release()
     except OSError as error:
         raise cannot_write(folder, error) from error
 

@@ -33,6 +33,10 @@ class Environment(Struct, frozen=True, kw_only=True):
     version: str
     python: str
     packages: dict[str, str]
+    as_of: str | None = None
+    """The packages are the newest that fitted on this day."""
+    lost_date: str | None = None
+    """The day that was asked for, if the index gives no upload times to keep to it by."""
 
 
 class Export(Struct, frozen=True, kw_only=True):
