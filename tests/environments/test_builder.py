@@ -186,8 +186,8 @@ def test_an_unreachable_index_is_not_taken_for_a_misfit(new_run, monkeypatch):
 
 
 def test_an_old_torch_gets_its_own_onnxscript_unless_another_is_asked_for(new_run, indexes):
-    for name in ("torch 2.5.1", "onnx 1.17.0", "ninja 1", "setuptools 1", "onnxscript 0.1.0", "onnxscript 0.7.2"):
+    for name in ("torch 2.5.1", "onnx 1.17.0", "ninja 1", "setuptools 1", "onnxscript 0.3.2", "onnxscript 0.7.2"):
         indexes.add("main", *name.split())
     extras = [(), ("onnxscript>=0.1",), ("onnxscript==0.7.2",)]
     records = [new_run().resolve(Spec(library="torch", version="2.5.1", extras=each)).record for each in extras]
-    assert [record.packages["onnxscript"] for record in records] == ["0.1.0", "0.1.0", "0.7.2"]
+    assert [record.packages["onnxscript"] for record in records] == ["0.3.2", "0.3.2", "0.7.2"]
