@@ -50,7 +50,7 @@ class Existing(Struct, frozen=True):
 def find(python: str | Path) -> Existing:
     """Describe the interpreter at this path, in this virtual environment's folder, or of this name on PATH."""
     path = Path(python).expanduser()
-    found = shutil.which(python_in(path) if path.is_dir() else path)
+    found = shutil.which(str(python_in(path) if path.is_dir() else path))
     if found is None:
         raise UsageError(f"--python {python} is not a program: give the path of an environment's python")
     # Not resolved: a virtual environment's python is a link, and following it would leave the environment.

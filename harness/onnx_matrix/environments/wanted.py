@@ -20,7 +20,7 @@ from onnx_matrix.records.secrets import HIDDEN, without_credentials
 
 LOCAL = "local"
 """The version of a package that comes from an address."""
-_EXPORTERS = ("onnx", "onnxscript", "onnx-ir")
+_EXPORTERS = ("onnxscript", "protobuf")
 
 
 class Wanted:
