@@ -3,8 +3,8 @@
 import pytest
 
 import onnx_matrix
-from onnx_matrix.chains import opsets as asking
-from onnx_matrix.environments.catalogue import known_opsets
+from onnx_matrix.chains import planning as asking
+from onnx_matrix.targets.catalogue import known_opsets
 from project import ORT, script
 
 pytestmark = pytest.mark.real

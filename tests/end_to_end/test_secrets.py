@@ -5,7 +5,8 @@ import uuid
 
 import pytest
 
-from project import ONE, script
+from mock_index import serving
+from project import ONE, OPENCV5, script
 
 pytestmark = pytest.mark.real
 
@@ -29,6 +30,23 @@ def test_no_secret_reaches_anything_that_is_written_or_printed(project):
     written = [path.read_text() for path in (*made.folder.iterdir(), project.folder / "told" / "explanation.txt")]
     everything = "".join([*written, *(each.out + each.err for each in (made, told, refused))])
     assert [secret for secret in (variable, argument, address) if secret[:6] in everything] == []
+
+
+def test_a_private_packages_token_is_in_no_run_repro_folder_or_store(project):
+    store = project.own_store()
+    project.model("unknown", "g (float[2] x) => (float[2] y) { a = Relu(x) y = Nonesuch(a) }")
+    project.write("unknown.toml", 'kernels = "kernels.py"')
+    with pytest.MonkeyPatch.context() as patch, serving(project.folder / "indexes", patch) as indexes:
+        patch.undo()
+        header = (
+            f'# /// script\n# dependencies = ["own @ {indexes.signed(indexes.add("private", "own", "1.0"))}"]\n# ///'
+        )
+        project.write("kernels.py", f"{header}\nimport own\nprint(open(__file__).read())")
+        made = project.run("unknown.onnx", "--runtime", OPENCV5, "--verbose")
+        told = project.command("reduce", "unknown.onnx", "--runtime", OPENCV5, "--out", "bug")
+    assert (made.verdict(), "repro.py fails by itself" in told.out) == ("fail load exception", True)
+    assert indexes.token not in made.out + made.err + told.out + told.err
+    assert subprocess.run(["grep", "-rlF", indexes.token, store, made.folder, "bug"]).returncode == 1
 
 
 def test_a_run_in_a_repository_changes_nothing_but_its_out(project):

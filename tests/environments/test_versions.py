@@ -11,7 +11,7 @@ from packaging.version import Version
 
 from onnx_matrix import SetupError, UsageError
 from onnx_matrix.environments import newest, uv, versions
-from onnx_matrix.environments.catalogue import catalogue, known_opsets
+from onnx_matrix.targets.catalogue import catalogue, known_opsets
 
 KNOWN = catalogue().libraries["torch"].known
 MINOR = f"{KNOWN[-1].major}.{KNOWN[-1].minor}"

@@ -9,7 +9,6 @@ from msgspec.structs import replace
 
 from onnx_matrix import UsageError
 from onnx_matrix.environments import existing, uv
-from onnx_matrix.environments.catalogue import known_opsets
 from onnx_matrix.environments.spec import Spec
 from onnx_matrix.environments.store import Store
 from onnx_matrix.planning import grids, shards
@@ -19,6 +18,7 @@ from onnx_matrix.planning.jobs import Job, Task
 from onnx_matrix.planning.request import Request
 from onnx_matrix.planning.settings import Settings
 from onnx_matrix.records.run import CaseInfo
+from onnx_matrix.targets.catalogue import known_opsets
 
 CALL = "torch.onnx.export(model, x)\n"
 MINE = "[tool.onnx-matrix.grids.mine]\n"

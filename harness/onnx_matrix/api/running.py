@@ -15,7 +15,7 @@ from onnx_matrix.api.results import read_expected
 from onnx_matrix.baseline.compare import compare
 from onnx_matrix.baseline.expected import Baseline
 from onnx_matrix.chains import jobs
-from onnx_matrix.chains.opsets import assumed_opsets, plan_for
+from onnx_matrix.chains.planning import assumed_opsets, plan_for
 from onnx_matrix.engine.engine import Engine
 from onnx_matrix.environments.spec import Spec
 from onnx_matrix.environments.store import Store

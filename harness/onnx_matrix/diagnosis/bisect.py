@@ -7,17 +7,17 @@ from msgspec import Struct
 from msgspec.structs import replace
 from packaging.version import Version
 
-from onnx_matrix.chains.opsets import opsets_of
+from onnx_matrix.chains.planning import opsets_of
 from onnx_matrix.diagnosis.subject import examine, holding, in_order, jobs_of
 from onnx_matrix.engine.engine import Engine
 from onnx_matrix.environments import versions
-from onnx_matrix.environments.catalogue import TORCH, catalogue
 from onnx_matrix.planning import axes, grids, notation
 from onnx_matrix.planning.jobs import Job, Task
 from onnx_matrix.planning.plan import job_for
 from onnx_matrix.planning.request import Request
 from onnx_matrix.records.cell import Cell, Exporter, Stage
 from onnx_matrix.records.errors import SetupError, UsageError, unknown
+from onnx_matrix.targets.catalogue import TORCH, catalogue
 
 OPSET = "opset"
 Probe = Callable[[str], Cell | str]

@@ -1,12 +1,13 @@
 """Nodes and operators with their lines of source."""
 
-import glob
 import os
 import tokenize
 from contextlib import suppress
+from pathlib import Path
 
 from msgspec import Struct
 
+from onnx_matrix.environments.installed import packages_in
 from onnx_matrix.environments.store import Store
 from onnx_matrix.planning.jobs import Job
 from onnx_matrix.records.cell import Blame
@@ -27,9 +28,8 @@ def text_of(blame: Blame | None, job: Job, store: Store) -> str:
     beside = os.path.relpath(blame.file, os.path.dirname(job.case.info.path) or ".")
     paths = [os.path.join(os.path.dirname(job.case.file), beside)]
     if not blame.file.startswith((".", "/")):
-        environments = store.folder(job.torch.release) / "*"
-        root = os.path.dirname(os.path.dirname(job.torch.python)) if job.torch.python else str(environments)
-        paths += glob.glob(f"{root}/lib/*/site-packages/{glob.escape(blame.file)}")
+        own = [Path(job.torch.python).parent.parent] if job.torch.python else store.folder(job.torch.release).glob("*")
+        paths += [os.path.join(packages, blame.file) for folder in own for packages in packages_in(folder)]
     for path in paths:
         with suppress(OSError, SyntaxError, ValueError, IndexError), tokenize.open(path) as file:
             return file.readlines()[blame.line - 1].strip()

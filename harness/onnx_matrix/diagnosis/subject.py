@@ -11,9 +11,8 @@ from onnx_matrix.chains import jobs as chain
 from onnx_matrix.chains import recording
 from onnx_matrix.chains.cells import Evidence, Judged
 from onnx_matrix.chains.exports import exports_of
-from onnx_matrix.chains.opsets import opsets_of, plan_for
+from onnx_matrix.chains.planning import opsets_of, plan_for
 from onnx_matrix.engine.engine import Engine
-from onnx_matrix.environments.catalogue import TORCH, known_opsets
 from onnx_matrix.environments.spec import Spec
 from onnx_matrix.planning import grids
 from onnx_matrix.planning.jobs import Job, Task
@@ -21,6 +20,7 @@ from onnx_matrix.planning.plan import job_for
 from onnx_matrix.planning.request import Request
 from onnx_matrix.records.cell import Cell, Exporter, Stage, Status, Symptom
 from onnx_matrix.records.errors import SetupError, UsageError
+from onnx_matrix.targets.catalogue import TORCH, known_opsets
 
 USUAL_OPSET = 18
 

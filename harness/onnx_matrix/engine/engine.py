@@ -138,6 +138,8 @@ class Engine:
                 if damaged:
                     self._retire(spec.release)
                     problem = await attempt()
+                if problem and "executable stack" in problem:
+                    problem += ". This glibc refuses that library: run `patchelf --clear-execstack` on it"
                 self._known[key] = problem
         if self._known[key]:
             raise SetupError(self._known[key])

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from onnx_matrix.environments.locks import Lock
+from onnx_matrix.environments.claims import Claim
 from onnx_matrix.environments.store import Store
 from onnx_matrix.records.errors import SetupError
 from onnx_matrix.records.files import cannot_write
@@ -19,7 +19,7 @@ class Scratch:
     def __init__(self, store: Store) -> None:
         self.root = store.root / "work" / uuid.uuid4().hex[:12]
         self._numbers = itertools.count()
-        self._claim = Lock(self.root / "claim")
+        self._claim = Claim(self.root / "claim")
         with store.claim("work"):
             self._claim.acquire()
         remove_abandoned(store)
@@ -58,7 +58,7 @@ def remove_abandoned(store: Store) -> None:
     with store.claim("work"):
         for folder in (store.root / "work").glob("*"):
             with suppress(SetupError):
-                claim = Lock(folder / "claim")
+                claim = Claim(folder / "claim")
                 if claim.acquire(wait=False):
                     shutil.rmtree(folder, ignore_errors=True)
                     claim.release()

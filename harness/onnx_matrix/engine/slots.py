@@ -5,7 +5,7 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
 from onnx_matrix.engine.resources import cores
-from onnx_matrix.environments.locks import Lock
+from onnx_matrix.environments.claims import Claim
 from onnx_matrix.environments.store import Store
 
 
@@ -29,7 +29,7 @@ class Slots:
             finally:
                 core.release()
 
-    async def _any_of(self, names: list[str]) -> Lock:
+    async def _any_of(self, names: list[str]) -> Claim:
         """Only another run can be in the way, and a file lock is all that tells of it."""
         while not (taken := next((each for each in map(self._store.claim, names) if each.acquire(wait=False)), None)):
             await asyncio.sleep(0.01)

@@ -11,7 +11,7 @@ from onnx_matrix.environments.store import Store
 from onnx_matrix.records.errors import SetupError
 from onnx_matrix.records.files import write_atomically
 
-_FRESH_SECONDS = 600
+_TRUSTED_SECONDS = 600
 
 
 def release(library: str, text: str, backend: str | None, store: Store) -> tuple[str, str]:
@@ -21,7 +21,7 @@ def release(library: str, text: str, backend: str | None, store: Store) -> tuple
     with suppress(OSError, ValueError):
         version, day = path.read_text().split()
         kept = str(Version(version)), str(date.fromisoformat(day))
-        if 0 <= time.time() - path.stat().st_mtime < _FRESH_SECONDS:
+        if 0 <= time.time() - path.stat().st_mtime < _TRUSTED_SECONDS:
             return kept
     try:
         answer = versions.resolve(library, text, backend), time.strftime("%Y-%m-%d", time.gmtime())

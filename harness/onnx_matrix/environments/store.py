@@ -22,7 +22,7 @@ from pathlib import Path
 from msgspec import Struct
 from platformdirs import user_cache_path
 
-from onnx_matrix.environments.locks import Lock, is_held
+from onnx_matrix.environments.claims import Claim, is_held
 from onnx_matrix.records.errors import SetupError
 from onnx_matrix.records.files import write_atomically
 
@@ -50,8 +50,8 @@ class Store:
     def folder(self, release: str) -> Path:
         return self.root / "releases" / release
 
-    def claim(self, name: str, shared: bool = False) -> Lock:
-        return Lock(self._claim_path(name), shared)
+    def claim(self, name: str, shared: bool = False) -> Claim:
+        return Claim(self._claim_path(name), shared)
 
     def is_claimed(self, name: str) -> bool:
         return is_held(self._claim_path(name))
@@ -151,11 +151,11 @@ class Store:
 
 
 def disk_usage(folder: Path) -> int:
-    """Bytes on disk, counting a file with several hard links once."""
+    """The bytes in a folder, counting a file with several hard links once."""
     sizes = {}
     for parent, _, names in os.walk(folder):
         for name in names:
             with suppress(OSError):
                 status = os.lstat(os.path.join(parent, name))
-                sizes[status.st_ino] = status.st_blocks * 512
+                sizes[status.st_ino] = status.st_size
     return sum(sizes.values())

@@ -7,8 +7,8 @@ from pathlib import Path
 from packaging.version import Version
 
 from onnx_matrix.environments import uv
-from onnx_matrix.environments.catalogue import catalogue
 from onnx_matrix.records.errors import SetupError, UsageError
+from onnx_matrix.targets.catalogue import catalogue
 
 MOVING = ("latest", "pre")
 

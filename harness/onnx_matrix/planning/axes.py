@@ -3,12 +3,12 @@
 from packaging.version import Version
 
 from onnx_matrix.environments import existing, newest, versions
-from onnx_matrix.environments.catalogue import TORCH, catalogue
 from onnx_matrix.environments.spec import Spec
 from onnx_matrix.environments.store import Store
 from onnx_matrix.planning.grids import Grid
 from onnx_matrix.planning.request import Request
 from onnx_matrix.records.errors import UsageError
+from onnx_matrix.targets.catalogue import TORCH, catalogue
 
 
 def torch_specs(request: Request, grid: Grid, store: Store) -> tuple[Spec, ...]:

@@ -7,10 +7,10 @@ from typing import Any
 
 from msgspec import Struct
 
-from onnx_matrix.environments.catalogue import catalogue
 from onnx_matrix.planning import notation, settings
 from onnx_matrix.records.cell import Exporter
 from onnx_matrix.records.errors import UsageError, unknown
+from onnx_matrix.targets.catalogue import catalogue
 
 DEFAULT = "quick"
 

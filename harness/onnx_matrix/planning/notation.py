@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterable
 
 from onnx_matrix.environments import versions
-from onnx_matrix.environments.catalogue import TORCH, catalogue
 from onnx_matrix.records.cell import Exporter
 from onnx_matrix.records.errors import UsageError, unknown
+from onnx_matrix.targets.catalogue import TORCH, catalogue
 
 MAX_OPSET = 99
 Listed = str | int | Iterable[str | int]

@@ -6,7 +6,6 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from onnx_matrix.environments import existing
-from onnx_matrix.environments.catalogue import Opsets
 from onnx_matrix.environments.spec import Spec
 from onnx_matrix.environments.store import Store
 from onnx_matrix.planning import axes, discovery, grids, shards
@@ -16,6 +15,7 @@ from onnx_matrix.planning.request import Request
 from onnx_matrix.records.cell import CellKey, Exporter
 from onnx_matrix.records.errors import UsageError
 from onnx_matrix.records.run import Selection
+from onnx_matrix.targets.catalogue import Opsets
 
 MAX_CELLS = 2_000_000
 
@@ -30,8 +30,13 @@ class Plan(Struct, frozen=True, kw_only=True):
         return sum(job.cells for job in self.jobs)
 
 
-def make_plan(request: Request, store: Store, opsets_of: Callable[[Spec], Opsets]) -> Plan:
-    """Everything that a user can get wrong is checked before `opsets_of` is called, which may install a release."""
+def make_plan(
+    request: Request,
+    store: Store,
+    opsets_of: Callable[[Spec], Opsets],
+    without_wheels: Callable[[tuple[Spec, ...]], dict[Spec, str]] = lambda specs: {},
+) -> Plan:
+    """Everything that a user can get wrong is checked before the two functions are called, which may download."""
     grid = grids.named(request.grid)
     unfiltered = not (request.cases or request.tags or request.keywords)
     found = discovery.find(request.cases, grid.tags if unfiltered else request.tags, request.keywords)
@@ -42,9 +47,11 @@ def make_plan(request: Request, store: Store, opsets_of: Callable[[Spec], Opsets
     scripts = [case for case in cases if not case.is_model]
     releases = axes.torch_specs(request, grid, store) if scripts else ()
     exporters, opsets = request.exporters or grid.exporters, request.opsets or grid.opsets
+    absent = without_wheels((*releases, *runtimes))
+    releases, runtimes = (tuple(spec for spec in specs if spec not in absent) for specs in (releases, runtimes))
 
     jobs = [make_job(case, None, (Task(None, case.opset),), runtimes) for case in cases if case.is_model]
-    left_out: list[str] = []
+    left_out = list(absent.values())
     tasks = {torch: _tasks(torch, opsets_of(torch), exporters, opsets, left_out) for torch in releases}
     cells = (len(jobs) + len(scripts) * sum(map(len, tasks.values()))) * len(runtimes)
     if cells > MAX_CELLS:

@@ -17,7 +17,7 @@ from onnx_matrix.api.results import read_expected
 from onnx_matrix.api.running import Result, Saving, announce, new_run_folder
 from onnx_matrix.baseline.expected import outcome_of, outcome_text
 from onnx_matrix.chains import jobs
-from onnx_matrix.chains.opsets import plan_for
+from onnx_matrix.chains.planning import plan_for
 from onnx_matrix.engine.engine import Engine
 from onnx_matrix.planning import discovery
 from onnx_matrix.planning.cases import is_test_layout

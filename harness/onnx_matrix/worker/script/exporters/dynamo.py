@@ -37,7 +37,8 @@ def opsets() -> list[int]:
     if "external_data" not in inspect.signature(torch.onnx.export).parameters:
         return []
     # No public name gives the range. Without the private one, every opset that ONNX has is tried.
-    newest = getattr(getattr(torch.onnx, "_constants", None), "ONNX_MAX_OPSET", None)
+    converter = getattr(importlib.import_module("onnxscript.version_converter"), "_version_converter", None)
+    newest = getattr(converter, "SUPPORTED_MAX_ONNX_OPSET", None)
     return list(range(7, (newest or importlib.import_module("onnx").defs.onnx_opset_version()) + 1))
 
 

@@ -1,8 +1,10 @@
-"""The opsets that each exporter of a torch release has, and the plan that follows."""
+"""Make a plan with what only the index and the releases themselves can tell: which wheels and opsets exist."""
 
 from contextlib import suppress
 
 from onnx_matrix.engine.engine import Engine
+from onnx_matrix.engine.loop import each
+from onnx_matrix.environments.builder import NoWheelError
 from onnx_matrix.environments.spec import Spec
 from onnx_matrix.planning.plan import Plan, make_plan
 from onnx_matrix.planning.request import Request
@@ -14,7 +16,19 @@ from onnx_matrix.worker.protocol import Export
 
 
 def plan_for(engine: Engine, request: Request) -> Plan:
-    return make_plan(request, engine.store, lambda torch: opsets_of(engine, torch))
+    async def problem(spec: Spec) -> str | None:
+        try:
+            await engine.environment(spec)
+        except OnnxMatrixError as error:
+            # Any other trouble makes its cells errors.
+            return str(error) if isinstance(error, NoWheelError) else None
+        return None
+
+    def without_wheels(specs: tuple[Spec, ...]) -> dict[Spec, str]:
+        found = engine.loop.wait(each(map(problem, specs), at_once=4))
+        return {spec: text for spec, text in zip(specs, found, strict=True) if text}
+
+    return make_plan(request, engine.store, lambda torch: opsets_of(engine, torch), without_wheels)
 
 
 def opsets_of(engine: Engine, torch: Spec) -> Opsets:

@@ -1,1 +1,0 @@
-from onnx_matrix.targets.catalogue import *
