@@ -8,11 +8,13 @@ from typing import Any
 from msgspec import structs
 from packaging.version import Version
 
+from onnx_matrix.records.axes import Runtime
 from onnx_matrix.records.cell import Blame, Cell, CellKey, Deviation, Exporter, Fault, Stage, Status, Symptom
 from onnx_matrix.records.changes import Change, ChangeKind, Difference, Outcome, PackageChange
+from onnx_matrix.records.grid import Point
 from onnx_matrix.records.run import CaseInfo, Environment, Export, Run
 from onnx_matrix.reporting.html import render
-from onnx_matrix.reporting.rules import EVERYWHERE, Place, Runtime
+from onnx_matrix.reporting.rules import EVERYWHERE
 
 Verdict = dict[str, Any]
 Judge = Callable[[CellKey], Verdict]
@@ -183,7 +185,7 @@ def sample_report() -> str:
     return render([earlier, run], Difference(changes=changes, packages=(numpy,), compared=242, failed=True))
 
 
-def read_rule(rule: str, places: Iterable[Place]) -> tuple[set[Place], int]:
+def read_rule(rule: str, places: Iterable[Point]) -> tuple[set[Point], int]:
     """The places that a reader would take a rule to mean, and the number in its "and 3 more"."""
     clauses = rule.split("; ")
     more = re.fullmatch(r"and (\d+) more", clauses[-1])
@@ -193,8 +195,8 @@ def read_rule(rule: str, places: Iterable[Place]) -> tuple[set[Place], int]:
     return meant, int(more[1]) if more else 0
 
 
-def _holds(condition: str, at: Place) -> bool:
-    exporter, torch, opset, runtime = at
+def _holds(condition: str, at: Point) -> bool:
+    torch, exporter, opset, runtime = at
     axis, _, ranges = condition.partition(" ")
     if condition == EVERYWHERE:
         return True

@@ -3,10 +3,11 @@ from collections.abc import Sequence
 
 import pytest
 
+from onnx_matrix.records.axes import Runtime
 from onnx_matrix.records.cell import Stage, Status
 from onnx_matrix.records.run import Selection
 from onnx_matrix.reporting.answers import Answer, Reach, answers
-from onnx_matrix.reporting.rules import EVERYWHERE, Runtime
+from onnx_matrix.reporting.rules import EVERYWHERE
 from reporting.report_builders import (
     DYNAMO,
     ERROR,
@@ -87,10 +88,10 @@ def test_whatever_an_answer_recommends_passes(seed: int) -> None:
     chance = random.Random(seed)
     cells = cells_of("a", lambda key: chance.choice((PASS, PASS, FAIL, PARTIAL, ERROR)), chance.sample(GRID, 10))
     found = answers(run_of(cells))["a"]
-    exports = {(cell.exporter, cell.torch, cell.opset, None) for cell in cells}
+    exports = {(cell.torch, cell.exporter, cell.opset, None) for cell in cells}
     passing = {
         runtime: {
-            (cell.exporter, cell.torch, cell.opset, None)
+            (cell.torch, cell.exporter, cell.opset, None)
             for cell in cells
             if cell.runtime == runtime[0] and cell.status == Status.PASS
         }

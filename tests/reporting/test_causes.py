@@ -3,8 +3,9 @@ import random
 import pytest
 
 from onnx_matrix.records.cell import CellKey, Fault, Stage, Status, Symptom
+from onnx_matrix.records.grid import point_of
 from onnx_matrix.reporting.causes import Severity, causes, signature
-from onnx_matrix.reporting.rules import EVERYWHERE, place
+from onnx_matrix.reporting.rules import EVERYWHERE
 from reporting.report_builders import (
     DYNAMO,
     ERROR,
@@ -173,8 +174,8 @@ def test_every_failure_has_one_cause_whose_rules_are_true(seed: int) -> None:
     assert sorted(key for cause in found for key in cause.cells) == sorted(failing)
     for cause in found:
         for case, own_rule in zip(cause.cases, cause.case_rules, strict=True):
-            ran = [place(cell) for cell in run.cells if cell.case == case and cause.runtime in (None, cell.runtime)]
-            inside = {place(key) for key in cause.cells if key.case == case}
+            ran = [point_of(cell) for cell in run.cells if cell.case == case and cause.runtime in (None, cell.runtime)]
+            inside = {point_of(key) for key in cause.cells if key.case == case}
             for text in {own_rule, own_rule if cause.rule.startswith("varies") else cause.rule}:
                 meant, more = read_rule(text, ran)
                 assert meant <= inside if more else meant == inside, text

@@ -6,20 +6,25 @@ from itertools import product
 import pytest
 
 from onnx_matrix.records.cell import Exporter
-from onnx_matrix.reporting.rules import EVERYWHERE, Place, Space, runtime_names
+from onnx_matrix.records.grid import Point, key_at
+from onnx_matrix.reporting.rules import EVERYWHERE, Space, runtime_names
 from reporting.report_builders import DYNAMO, GRID, OPENCV, OPENCV5, ORT, TORCHSCRIPT, TVM, read_rule
 
 RUNTIMES = (ORT, OPENCV, OPENCV5, TVM)
 TORCH = ("1.9.1", "1.11.0", "1.13.1", "2.0.1", "2.9.1", "2.16.0")
 OPSETS = (9, 11, 13, 17, 18, 20)
-FULL: list[Place] = list(product(Exporter, TORCH, OPSETS, RUNTIMES))
-RAGGED: list[Place] = [(exporter, torch, opset, runtime) for torch, exporter, opset in GRID for runtime in RUNTIMES]
+FULL: list[Point] = list(product(TORCH, Exporter, OPSETS, RUNTIMES))
+RAGGED: list[Point] = [(*export, runtime) for export in GRID for runtime in RUNTIMES]
 
 Test = Callable[..., bool]
 
 
-def rule(holds: Test, places: list[Place] = FULL, clauses: int = 3, explicit: bool = False) -> str:
-    space = Space(places)
+def space_of(places: list[Point]) -> Space:
+    return Space([key_at("case", at) for at in places])
+
+
+def rule(holds: Test, places: list[Point] = FULL, clauses: int = 3, explicit: bool = False) -> str:
+    space = space_of(places)
     inside = space.mask(at for at in places if holds(*at))
     return space.rule(inside, space.mask(places), clauses=clauses, explicit=explicit)
 
@@ -27,16 +32,16 @@ def rule(holds: Test, places: list[Place] = FULL, clauses: int = 3, explicit: bo
 @pytest.mark.parametrize(
     ("holds", "expected"),
     [
-        (lambda e, t, o, r: True, EVERYWHERE),
-        (lambda e, t, o, r: e == TORCHSCRIPT and t in TORCH[:4], "TorchScript, torch ≤ 2.0.1"),
-        (lambda e, t, o, r: t in ("2.9.1", "2.16.0"), "torch ≥ 2.9.1"),
-        (lambda e, t, o, r: t in TORCH[1:4], "torch 1.11.0 to 2.0.1"),
-        (lambda e, t, o, r: t == "2.16.0", "torch 2.16.0"),
-        (lambda e, t, o, r: t in ("1.11.0", "2.9.1"), "torch 1.11.0 or 2.9.1"),
-        (lambda e, t, o, r: e == DYNAMO and o >= 17, "dynamo, opset 17 to 20"),
-        (lambda e, t, o, r: r in (OPENCV, OPENCV5), "opencv"),
-        (lambda e, t, o, r: r in (OPENCV5, TVM) and o == 9, "opencv 5.1.0.95 or tvm, opset 9"),
-        (lambda e, t, o, r: e == DYNAMO or t == "1.9.1", "dynamo; torch 1.9.1"),
+        (lambda t, e, o, r: True, EVERYWHERE),
+        (lambda t, e, o, r: e == TORCHSCRIPT and t in TORCH[:4], "TorchScript, torch ≤ 2.0.1"),
+        (lambda t, e, o, r: t in ("2.9.1", "2.16.0"), "torch ≥ 2.9.1"),
+        (lambda t, e, o, r: t in TORCH[1:4], "torch 1.11.0 to 2.0.1"),
+        (lambda t, e, o, r: t == "2.16.0", "torch 2.16.0"),
+        (lambda t, e, o, r: t in ("1.11.0", "2.9.1"), "torch 1.11.0 or 2.9.1"),
+        (lambda t, e, o, r: e == DYNAMO and o >= 17, "dynamo, opset 17 to 20"),
+        (lambda t, e, o, r: r in (OPENCV, OPENCV5), "opencv"),
+        (lambda t, e, o, r: r in (OPENCV5, TVM) and o == 9, "opencv 5.1.0.95 or tvm, opset 9"),
+        (lambda t, e, o, r: e == DYNAMO or t == "1.9.1", "dynamo; torch 1.9.1"),
     ],
 )
 def test_wording(holds: Test, expected: str) -> None:
@@ -44,23 +49,23 @@ def test_wording(holds: Test, expected: str) -> None:
 
 
 def test_a_cause_does_not_blame_the_releases_that_merely_have_an_opset() -> None:
-    assert rule(lambda e, t, o, r: o == 18, RAGGED) == "opset 18"
+    assert rule(lambda t, e, o, r: o == 18, RAGGED) == "opset 18"
 
 
 def test_advice_names_the_releases_that_have_an_opset() -> None:
-    assert rule(lambda e, t, o, r: o == 18, RAGGED, explicit=True) == "torch ≥ 2.9.1, opset 18"
+    assert rule(lambda t, e, o, r: o == 18, RAGGED, explicit=True) == "torch ≥ 2.9.1, opset 18"
 
 
 def test_exporters_that_were_run_at_different_opsets() -> None:
-    places = [at for at in FULL if (at[0] == DYNAMO) == (at[2] == 20)]
-    assert rule(lambda e, t, o, r: r == TVM, places) == "tvm"
-    advice = rule(lambda e, t, o, r: r == TVM, places, explicit=True)
+    places = [at for at in FULL if (at[1] == DYNAMO) == (at[2] == 20)]
+    assert rule(lambda t, e, o, r: r == TVM, places) == "tvm"
+    advice = rule(lambda t, e, o, r: r == TVM, places, explicit=True)
     assert advice == "tvm, TorchScript, opset 9 to 18; tvm, dynamo, opset 20"
 
 
 def test_what_does_not_fit_is_counted() -> None:
     diagonal = set(zip(TORCH, OPSETS, strict=True))
-    text = rule(lambda e, t, o, r: (t, o) in diagonal, clauses=2)
+    text = rule(lambda t, e, o, r: (t, o) in diagonal, clauses=2)
     assert text.count("; ") == 2
     assert text.endswith(f"; and {4 * len(Exporter) * len(RUNTIMES)} more")
 
@@ -70,12 +75,12 @@ def test_a_version_is_named_only_where_it_tells_runtimes_apart() -> None:
     assert runtime_names([OPENCV, OPENCV5], RUNTIMES) == ["opencv"]
 
 
-def some_box(chance: random.Random, places: list[Place]) -> set[Place]:
-    sides = [[value for value in axis if chance.random() < 0.7] for axis in (Exporter, TORCH, OPSETS, RUNTIMES)]
+def some_box(chance: random.Random, places: list[Point]) -> set[Point]:
+    sides = [[value for value in axis if chance.random() < 0.7] for axis in (TORCH, Exporter, OPSETS, RUNTIMES)]
     return {at for at in places if all(value in side for value, side in zip(at, sides, strict=True))}
 
 
-def situations(seed: int) -> Iterator[tuple[list[Place], set[Place]]]:
+def situations(seed: int) -> Iterator[tuple[list[Point], set[Point]]]:
     """Grids with holes, and sets of their places made of blocks and stray cells."""
     chance = random.Random(seed)
     for _ in range(25):
@@ -92,7 +97,7 @@ def situations(seed: int) -> Iterator[tuple[list[Place], set[Place]]]:
 @pytest.mark.parametrize("explicit", [False, True])
 @pytest.mark.parametrize("seed", range(8))
 def test_a_rule_is_true_of_every_cell_that_was_run(seed: int, explicit: bool) -> None:
-    space = Space(FULL)
+    space = space_of(FULL)
     for places, inside in situations(seed):
         text = space.rule(space.mask(inside), space.mask(places), explicit=explicit)
         meant, more = read_rule(text, places)
@@ -102,19 +107,19 @@ def test_a_rule_is_true_of_every_cell_that_was_run(seed: int, explicit: bool) ->
 
 @pytest.mark.parametrize("seed", range(8))
 def test_a_rule_names_only_what_was_run_and_belongs(seed: int) -> None:
-    space = Space(FULL)
+    space = space_of(FULL)
     for places, inside in situations(seed):
         text = space.rule(space.mask(inside), space.mask(places))
         for clause in re.sub(r"; and \d+ more$", "", text).split("; "):
             meant, _ = read_rule(clause, places)
-            values = {str(value) for _, torch, opset, runtime in meant for value in (torch, opset, *(runtime or ()))}
+            values = {str(value) for torch, _, opset, runtime in meant for value in (torch, opset, *(runtime or ()))}
             assert meant, clause
             assert set(re.findall(r"[\d.]+|onnxruntime|opencv|tvm", clause)) <= values, clause
 
 
 @pytest.mark.parametrize("seed", range(8))
 def test_bounds_leave_nothing_out(seed: int) -> None:
-    space = Space(FULL)
+    space = space_of(FULL)
     for places, inside in situations(seed):
         text = space.bounds(space.mask(inside), space.mask(places))
         assert inside <= read_rule(text or EVERYWHERE, places)[0], text

@@ -4,9 +4,9 @@ from collections import defaultdict
 from collections.abc import Iterator
 from itertools import product
 
-from onnx_matrix.baseline.expected import Baseline, among, asked_for, environments_in, environments_of, from_run
+from onnx_matrix.baseline.expected import Baseline, Packages, among, asked_for, environments_in, from_run
 from onnx_matrix.records.cell import CellKey, Status, version_order
-from onnx_matrix.records.changes import Change, ChangeKind, Difference, Outcome, PackageChange
+from onnx_matrix.records.changes import Change, ChangeKind, Difference, Outcome, PackageChange, environments_of
 from onnx_matrix.records.run import Run
 
 _WORTH = {Status.PASS: 2, Status.PARTIAL: 1, Status.FAIL: 0, Status.SKIP: 0}
@@ -34,9 +34,8 @@ def compare(old: Baseline, run: Run, *, everything: bool = False) -> Difference:
         if against:
             counterparts.update(zip(environments_of(key), environments_of(against), strict=True))
         if (was := old.cells[source]) != new:
-            changes.append(
-                Change(kind=_kind(was, new), key=key, old=was, new=new, message=cell.message, against=against)
-            )
+            kind = kind_of(was, new)
+            changes.append(Change(kind=kind, key=key, old=was, new=new, message=cell.message, against=against))
     absent = {key: source for key, source in expected.cells_for(run) if key not in found.cells}
     unused = old.cells.keys() - found.cells.keys()
     for key in asked_for(absent, old.paths, run) | (unused if everything else set()):
@@ -44,7 +43,7 @@ def compare(old: Baseline, run: Run, *, everything: bool = False) -> Difference:
         changes.append(Change(kind=ChangeKind.MISSING, key=key, old=old.cells[absent[key]], new=None, against=against))
     return Difference(
         changes=tuple(sorted(changes, key=lambda change: change.key.order())),
-        packages=tuple(_package_changes(old, found, counterparts, partly_run=environments_in(unused))),
+        packages=tuple(package_changes(old.packages, found.packages, counterparts, partly_run=environments_in(unused))),
         compared=compared,
         failed=any(map(fails_gate, changes)) or not run.complete or not run.cells,
     )
@@ -55,7 +54,7 @@ def fails_gate(change: Change) -> bool:
     return not (change.kind == ChangeKind.NEW and change.new and change.new.status == Status.PASS)
 
 
-def _kind(old: Outcome, new: Outcome) -> ChangeKind:
+def kind_of(old: Outcome, new: Outcome) -> ChangeKind:
     if new.status == Status.ERROR:
         return ChangeKind.MISSING
     gain = _WORTH[new.status] - _WORTH[old.status]
@@ -80,7 +79,7 @@ class _Expected:
             return key
         torches = self._stand_ins(key.case, "torch", key.torch) if key.torch else [None]
         for torch, version in product(torches, self._stand_ins(key.case, key.runtime, key.runtime_version)):
-            if (earlier := CellKey(key.case, torch, key.exporter, key.opset, key.runtime, version)) in self._known:
+            if (earlier := key._replace(torch=torch, runtime_version=version)) in self._known:
                 return earlier
         return None
 
@@ -99,7 +98,7 @@ class _Expected:
             torches = [key.torch, *heirs[key.case, "torch", key.torch]]
             versions = [key.runtime_version, *heirs[key.case, key.runtime, key.runtime_version]]
             for torch, version in product(torches, versions):
-                yield CellKey(key.case, torch, key.exporter, key.opset, key.runtime, version), key
+                yield key._replace(torch=torch, runtime_version=version), key
 
     def _stand_ins(self, case: str, library: str, release: str) -> list[str]:
         """The release itself if the baseline has it, else the earlier ones, nearest first."""
@@ -110,12 +109,13 @@ class _Expected:
         return sorted(earlier, key=version_order, reverse=True)
 
 
-def _package_changes(
-    old: Baseline, new: Baseline, counterparts: dict[str, str], partly_run: set[str]
+def package_changes(
+    old: Packages, new: Packages, counterparts: dict[str, str], partly_run: set[str]
 ) -> Iterator[PackageChange]:
-    for name, now in sorted(new.packages.items()):
-        source = name if name in old.packages else counterparts.get(name, name)
-        if (before := old.packages.get(source)) is None:
+    """`counterparts` names the earlier release that stands in for one that `old` lacks."""
+    for name, now in sorted(new.items()):
+        source = name if name in old else counterparts.get(name, name)
+        if (before := old.get(source)) is None:
             continue
         for package in sorted(before.keys() | now.keys()):
             was, version = before.get(package), now.get(package)

@@ -2,16 +2,18 @@
 
 import json
 import re
-from collections import defaultdict
 from collections.abc import Iterator, Mapping
 
 from onnx_matrix.baseline.expected import Baseline, outcome_text
-from onnx_matrix.baseline.grid import Point, blocks
 from onnx_matrix.baseline.notation import Term, spell, terms
-from onnx_matrix.baseline.rules import Grid, Rule, infer
+from onnx_matrix.baseline.rules import infer
+from onnx_matrix.records.axes import AXES
 from onnx_matrix.records.cell import version_order
 from onnx_matrix.records.changes import Outcome
+from onnx_matrix.records.cover import Box, Grid
 from onnx_matrix.records.files import digest
+from onnx_matrix.records.grid import Point, blocks, point_of
+from onnx_matrix.records.grouping import grouped
 
 FORMAT = "onnx-matrix-baseline"
 VERSION = 1
@@ -28,13 +30,12 @@ _TAIL = "[end] # Keep this last: it shows that the file is whole."
 
 def to_toml(baseline: Baseline) -> str:
     """The same text for equal baselines. A case's lines depend on that case alone."""
-    cases: defaultdict[str, dict[Point, Outcome]] = defaultdict(dict)
-    for key, outcome in baseline.cells.items():
-        cases[key.case][Point.of(key)] = outcome
+    cases = grouped((key.case, key) for key in baseline.cells)
     grids: dict[frozenset[Point], tuple[Grid, str]] = {}
     definitions = []
     tables = [_HEAD]
-    for case, outcomes in sorted(cases.items()):
+    for case in sorted(cases):
+        outcomes = {point_of(key): baseline.cells[key] for key in cases[case]}
         points = frozenset(outcomes)
         if points not in grids:
             lines = "".join(_grid_lines(points))
@@ -44,8 +45,8 @@ def to_toml(baseline: Baseline) -> str:
             definitions.append(f"[grids.{name}]\nblocks = [\n{lines}]")
         grid, name = grids[points]
         table = f"[cases.{_key(case)}]\npath = {_value(baseline.paths.get(case, ''))}\ngrid = {_value(name)}"
-        if rules := infer(grid, [outcomes[point] for point in grid.points]):
-            table += "\nrules = [\n" + "".join(_rule_line(rule, grid) for rule in rules) + "]"
+        if rules := infer(grid, outcomes):
+            table += "\nrules = [\n" + "".join(_rule_line(*rule, grid) for rule in rules) + "]"
         tables.append(table)
     tables += sorted(definitions)
     for environment in sorted(baseline.packages, key=_environment_order):
@@ -62,16 +63,16 @@ def _environment_order(environment: str) -> tuple[object, ...]:
 
 def _grid_lines(points: frozenset[Point]) -> Iterator[str]:
     for block in blocks(points):
-        axes = block._asdict().items()
-        yield _line({axis: list(map(spell, values)) for axis, values in axes if values != (None,)})
+        axes = zip(AXES, block, strict=True)
+        yield _line({axis.name: list(map(spell, values)) for axis, values in axes if values != (None,)})
 
 
-def _rule_line(rule: Rule, grid: Grid) -> str:
-    fields: dict[str, Term | list[Term]] = {"expect": outcome_text(rule.outcome)}
-    for axis, chosen in enumerate(rule.conditions):
-        if chosen is not None:
-            named = terms(axis, chosen, grid.values[axis])
-            fields[Point._fields[axis]] = named if len(named) > 1 else named[0]
+def _rule_line(outcome: Outcome, box: Box, grid: Grid) -> str:
+    fields: dict[str, Term | list[Term]] = {"expect": outcome_text(outcome)}
+    for axis, side in box.items():
+        values = grid.slices[axis]
+        named = terms(axis, frozenset(value for value in values if values[value] & side), list(values))
+        fields[axis.name] = named if len(named) > 1 else named[0]
     return _line(fields)
 
 

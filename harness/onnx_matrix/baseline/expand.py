@@ -2,45 +2,40 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import product
+from math import prod
 from typing import Any
 
-from msgspec import Struct, ValidationError, convert
+from msgspec import Struct, ValidationError, convert, defstruct
 
 from onnx_matrix.baseline.document import VERSION
 from onnx_matrix.baseline.expected import Baseline, outcome_text
-from onnx_matrix.baseline.grid import Block, Point
-from onnx_matrix.baseline.notation import NONE, Term, read_outcome, read_runtime, select
-from onnx_matrix.baseline.rules import PASS, Grid
-from onnx_matrix.records.cell import CellKey, Exporter
+from onnx_matrix.baseline.notation import NONE, Term, read_outcome, read_value, select
+from onnx_matrix.baseline.rules import PASS
+from onnx_matrix.records.axes import AXES, EXPORT_AXES, RUNTIME
+from onnx_matrix.records.cell import CellKey
 from onnx_matrix.records.changes import Outcome
-from onnx_matrix.records.errors import UsageError, unknown
+from onnx_matrix.records.cover import Grid, union
+from onnx_matrix.records.errors import UsageError
+from onnx_matrix.records.grid import Block, key_at
 
 MAX_CELLS = 2_000_000
 
-
-class _Rule(Struct, forbid_unknown_fields=True):
-    expect: str
-    torch: str | list[str] | None = None
-    exporter: str | list[str] | None = None
-    opset: Term | list[Term] | None = None
-    runtime: str | list[str] | None = None
+_TERMS: dict[str, Any] = {axis.name: Term if axis.kind is int else str for axis in AXES}
 
 
-class _Case(Struct, forbid_unknown_fields=True):
-    grid: str
-    path: str = ""
-    rules: tuple[_Rule, ...] = ()
+def _table(*fields: Any) -> Any:
+    return defstruct("Table", fields, forbid_unknown_fields=True)
 
 
-class _Block(Struct, forbid_unknown_fields=True):
-    runtime: tuple[str, ...]
-    torch: tuple[str, ...] = (NONE,)
-    exporter: tuple[str, ...] = (NONE,)
-    opset: tuple[Term, ...] = (NONE,)
+def _many(item: Any) -> Any:
+    return list[item]
 
 
-class _Grid(Struct, forbid_unknown_fields=True):
-    blocks: tuple[_Block, ...]
+_Rule = _table(("expect", str), *((name, term | _many(term) | None, None) for name, term in _TERMS.items()))
+_Case = _table(("grid", str), ("path", str, ""), ("rules", _many(_Rule), ()))
+_Block = _table((RUNTIME.name, list[str]), *((axis.name, _many(_TERMS[axis.name]), (NONE,)) for axis in EXPORT_AXES))
+_Grid = _table(("blocks", _many(_Block)))
 
 
 class _Document(Struct, forbid_unknown_fields=True):
@@ -69,11 +64,11 @@ def expand(tables: dict[str, Any]) -> Baseline:
             cases[name] = convert(table, _Case)
             if cases[name].grid not in shapes:
                 raise UsageError(f"there is no grid {cases[name].grid!r}: restore it, or drop the case and accept anew")
-    sizes = {name: sum(map(Block.size, shape)) for name, shape in shapes.items()}
+    sizes = {name: sum(prod(map(len, block)) for block in shape) for name, shape in shapes.items()}
     if sum(sizes[case.grid] for case in cases.values()) > MAX_CELLS:
         raise UsageError(f"it has more than the limit of {MAX_CELLS:,} cells: split it into several baselines")
     used = {case.grid for case in cases.values()}
-    grids = {name: Grid(point for block in shapes[name] for point in block.points()) for name in used}
+    grids = {name: Grid(point for block in shapes[name] for point in product(*block)) for name in used}
     cells: dict[CellKey, Outcome] = {}
     for name, case in cases.items():
         with _within(f"in case {name!r}"):
@@ -91,42 +86,26 @@ def _within(place: str) -> Iterator[None]:
         raise UsageError(f"{place}, {error}") from error
 
 
-def _block(block: _Block) -> Block:
-    for exporter in block.exporter:
-        if exporter not in (NONE, *Exporter):
-            raise unknown("exporter", exporter, [each.value for each in Exporter])
-    for opset in block.opset:
-        if isinstance(opset, str) and opset != NONE:
-            raise UsageError(f"the opset {opset!r} is no number: list each opset, without quotes")
-    return Block(
-        tuple(None if torch == NONE else torch for torch in block.torch),
-        tuple(None if exporter == NONE else Exporter(exporter) for exporter in block.exporter),
-        tuple(opset if isinstance(opset, int) else None for opset in block.opset),
-        tuple(map(read_runtime, block.runtime)),
-    )
+def _block(block: Any) -> Block:
+    return tuple(tuple(read_value(axis, term) for term in getattr(block, axis.name)) for axis in AXES)
 
 
-def _cells(name: str, case: _Case, grid: Grid) -> dict[CellKey, Outcome]:
+def _cells(name: str, case: Any, grid: Grid) -> dict[CellKey, Outcome]:
     claimed: dict[Outcome, int] = {}
     for rule in case.rules:
-        outcome = read_outcome(rule.expect)
-        conditions = (_condition(axis, getattr(rule, field), grid) for axis, field in enumerate(Point._fields))
-        matched = grid.matching(tuple(conditions))
+        outcome, matched = read_outcome(rule.expect), grid.everything
+        for axis, values in grid.slices.items():
+            if (written := getattr(rule, axis.name)) is not None:
+                terms = written if isinstance(written, list) else [written]
+                matched &= union(values[value] for term in terms for value in select(axis, term, list(values)))
         if not matched:
             raise UsageError(f"a rule for `{rule.expect}` matches no cell of the case's grid: correct it or drop it")
         for other, cells in claimed.items():
             if other != outcome and cells & matched:
                 raise UsageError(
-                    f"two rules contradict each other: {grid.first(cells & matched).key(name)} is both "
+                    f"two rules contradict each other: {key_at(name, grid.members(cells & matched)[0])} is both "
                     f"`{outcome_text(other)}` and `{outcome_text(outcome)}`. Narrow or drop one of them"
                 )
         claimed[outcome] = claimed.get(outcome, 0) | matched
     outcomes = {point: outcome for outcome, cells in claimed.items() for point in grid.members(cells)}
-    return {point.key(name): outcomes.get(point, PASS) for point in grid.points}
-
-
-def _condition(axis: int, written: Term | list[Term] | None, grid: Grid) -> frozenset[Any] | None:
-    if written is None:
-        return None
-    terms = written if isinstance(written, list) else [written]
-    return frozenset(value for term in terms for value in select(axis, term, grid.values[axis]))
+    return {key_at(name, point): outcomes.get(point, PASS) for point in grid.points}

@@ -7,9 +7,12 @@ from dataclasses import dataclass, field
 from msgspec.structs import replace
 
 from onnx_matrix.records.cell import Cell, CellKey, Status, version_order
-from onnx_matrix.records.changes import Outcome
+from onnx_matrix.records.changes import Outcome, environments_of
 from onnx_matrix.records.errors import UsageError
 from onnx_matrix.records.run import Run
+
+Packages = Mapping[str, Mapping[str, str]]
+"""By environment, such as `torch 2.16.0`. Where one release had several, a package can read `1.26.4, 2.3.0`."""
 
 
 @dataclass(frozen=True)
@@ -17,8 +20,7 @@ class Baseline:
     cells: Mapping[CellKey, Outcome]
     paths: Mapping[str, str] = field(default_factory=dict)
     """Where each case was, so that a run of its folder notices when it has gone."""
-    packages: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
-    """By environment, such as `torch 2.16.0`. Where one release had several, a package can read `1.26.4, 2.3.0`."""
+    packages: Packages = field(default_factory=dict)
 
 
 def outcome_of(cell: Cell) -> Outcome:
@@ -30,12 +32,6 @@ def outcome_text(outcome: Outcome) -> str:
     return " ".join(word for word in (outcome.status, outcome.stage, outcome.symptom) if word)
 
 
-def environments_of(key: CellKey) -> tuple[str, ...]:
-    """The keys of `Baseline.packages` that bear on a cell."""
-    runtime = f"{key.runtime} {key.runtime_version}"
-    return (f"torch {key.torch}", runtime) if key.torch else (runtime,)
-
-
 def environments_in(keys: Iterable[CellKey]) -> set[str]:
     return {name for key in keys for name in environments_of(key)}
 
@@ -45,23 +41,23 @@ def among(versions: str, known: str | None) -> bool:
     return known is not None and set(versions.split(", ")) <= set(known.split(", "))
 
 
-def from_run(run: Run) -> Baseline:
-    """What the run found, `error` cells included."""
-    cells = {cell.key: outcome_of(cell) for cell in run.cells}
-    used = environments_in(cells)
+def packages_of(run: Run) -> Packages:
     found: defaultdict[str, defaultdict[str, set[str]]] = defaultdict(lambda: defaultdict(set))
     for environment in run.environments.values():
         for package, version in {"python": environment.python, **environment.packages}.items():
             found[f"{environment.library} {environment.version}"][package].add(version)
-    return Baseline(
-        cells=cells,
-        paths={key.case: run.cases[key.case].path if key.case in run.cases else "" for key in cells},
-        packages={
-            name: {package: ", ".join(sorted(versions, key=version_order)) for package, versions in packages.items()}
-            for name, packages in found.items()
-            if name in used
-        },
-    )
+    return {
+        name: {package: ", ".join(sorted(versions, key=version_order)) for package, versions in packages.items()}
+        for name, packages in found.items()
+    }
+
+
+def from_run(run: Run) -> Baseline:
+    """What the run found, `error` cells included."""
+    cells = {cell.key: outcome_of(cell) for cell in run.cells}
+    used = environments_in(cells)
+    paths = {key.case: run.cases[key.case].path if key.case in run.cases else "" for key in cells}
+    return Baseline(cells, paths, {name: packages for name, packages in packages_of(run).items() if name in used})
 
 
 def asked_for(keys: Iterable[CellKey], paths: Mapping[str, str], run: Run) -> set[CellKey]:

@@ -7,8 +7,7 @@ from typing import Any
 
 from packaging.version import InvalidVersion, Version
 
-from onnx_matrix.baseline.grid import Runtime
-from onnx_matrix.baseline.rules import EXPORTER, OPSET, RUNTIME, TORCH
+from onnx_matrix.records.axes import RUNTIME, Axis, Runtime
 from onnx_matrix.records.cell import Stage, Status, Symptom, version_order
 from onnx_matrix.records.changes import Outcome
 from onnx_matrix.records.errors import UsageError, unknown
@@ -40,17 +39,26 @@ def spell(value: Runtime | Term | None) -> Term:
     return NONE if value is None else value
 
 
-def read_runtime(text: str) -> Runtime:
-    name, equals, version = text.partition("==")
-    if not equals:
-        raise UsageError(f"the runtime {text!r} has no version: write it as NAME==VERSION")
-    return name, version
+def read_value(axis: Axis, term: Term) -> Any:
+    """The inverse of `spell`."""
+    if axis is RUNTIME:
+        name, equals, version = str(term).partition("==")
+        if not equals:
+            raise UsageError(f"the runtime {term!r} has no version: write it as NAME==VERSION")
+        return name, version
+    if term == NONE:
+        return None
+    if axis.labels and term not in axis.labels:
+        raise unknown(axis.name, str(term), map(str, axis.labels))
+    if axis.kind is int and isinstance(term, str):
+        raise UsageError(f"the {axis.name} {term!r} is no number: list each {axis.name}, without quotes")
+    return axis.kind(term)
 
 
-def terms(axis: int, chosen: frozenset[Any], values: Sequence[Any]) -> list[Term]:
+def terms(axis: Axis, chosen: frozenset[Any], values: Sequence[Any]) -> list[Term]:
     """The shortest way to name `chosen` among the `values` that a grid has on this axis."""
     found: list[Term] = []
-    if axis == RUNTIME:
+    if axis is RUNTIME:
         for name, group in groupby(values, lambda runtime: runtime[0]):
             versions = list(group)
             found += [name] if chosen.issuperset(versions) else [spell(each) for each in versions if each in chosen]
@@ -61,25 +69,25 @@ def terms(axis: int, chosen: frozenset[Any], values: Sequence[Any]) -> list[Term
     return found
 
 
-def _stretch(axis: int, stretch: list[Any], values: Sequence[Any]) -> list[Term]:
+def _stretch(axis: Axis, stretch: list[Any], values: Sequence[Any]) -> list[Term]:
     """Neighbouring values as a range. An open end keeps the rule's line unchanged when the grid gains a release."""
     low, high = stretch[0], stretch[-1]
     short = f"<={high}" if low == values[0] else f">={low}" if high == values[-1] else f"{low}..{high}"
     try:
-        if axis != EXPORTER and len(stretch) > (2 if ".." in short else 1) and select(axis, short, values) == stretch:
+        if axis.ranged and len(stretch) > (2 if ".." in short else 1) and select(axis, short, values) == stretch:
             return [short]
     except UsageError:
         pass  # A build whose version isn't a version can only be listed.
     return list(map(spell, stretch))
 
 
-def select(axis: int, term: Term, values: Sequence[Any]) -> list[Any]:
+def select(axis: Axis, term: Term, values: Sequence[Any]) -> list[Any]:
     """Those of a grid's values that a term names."""
     if named := [value for value in values if str(spell(value)) == str(term)]:
         return named
-    if axis == RUNTIME and (named := [value for value in values if value[0] == term]):
+    if axis is RUNTIME and (named := [value for value in values if value[0] == term]):
         return named
-    if axis in (TORCH, OPSET) and (match := _RANGE.fullmatch(str(term))):
+    if axis.ranged and (match := _RANGE.fullmatch(str(term))):
         try:
             low, high = (
                 Version(text) if text else None

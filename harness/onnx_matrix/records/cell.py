@@ -1,16 +1,19 @@
 """A cell: one case, torch release, exporter, opset and runtime version, with its verdict."""
 
+from collections.abc import Sequence
 from enum import StrEnum
-from functools import cache
+from operator import attrgetter, call
 from typing import Any, NamedTuple
 
 from msgspec import Struct
-from packaging.version import InvalidVersion, Version
 
+from onnx_matrix.records.axes import EXPORT_AXES, RUNTIME, Axis
+from onnx_matrix.records.axes import Exporter as Exporter
+from onnx_matrix.records.axes import version_order as version_order
 
-class Exporter(StrEnum):
-    TORCHSCRIPT = "torchscript"
-    DYNAMO = "dynamo"
+export_values = attrgetter(*(axis.name for axis in EXPORT_AXES))
+"""A record's or a key's value on each of `EXPORT_AXES`."""
+_ORDERS = [axis.order for axis in EXPORT_AXES]
 
 
 class Status(StrEnum):
@@ -77,6 +80,10 @@ class ExportKey(NamedTuple):
     exporter: Exporter | None
     opset: int | None
 
+    def phrases(self, axes: Sequence[Axis] = EXPORT_AXES) -> list[str]:
+        """Such as `torch 2.16.0`, `dynamo` and `opset 18`, for each of the axes that it has."""
+        return [phrase for axis in axes if (phrase := axis.phrase(getattr(self, axis.name)))]
+
 
 class CellKey(NamedTuple):
     """Names a cell."""
@@ -90,17 +97,14 @@ class CellKey(NamedTuple):
 
     @property
     def export(self) -> ExportKey:
-        return ExportKey(self.case, self.torch, self.exporter, self.opset)
+        return ExportKey._make(self[:-2])
 
     def order(self) -> tuple[Any, ...]:
         """A sort key that puts versions in release order and TorchScript before dynamo."""
-        export = (version_order(self.torch), self.exporter == Exporter.DYNAMO, self.opset or 0)
-        return (self.case, *export, self.runtime, version_order(self.runtime_version))
+        return self.case, *map(call, _ORDERS, self[1:]), *RUNTIME.order(self[-2:])
 
     def __str__(self) -> str:
-        torch = f" torch {self.torch} {self.exporter}" if self.torch else ""
-        opset = f" opset {self.opset}" if self.opset is not None else ""
-        return f"{self.case}{torch}{opset} {self.runtime} {self.runtime_version}"
+        return " ".join([self.case, *self.export.phrases(), *self[-2:]])
 
 
 class Cell(Struct, frozen=True, kw_only=True):
@@ -129,13 +133,9 @@ class Cell(Struct, frozen=True, kw_only=True):
 
     @property
     def key(self) -> CellKey:
-        return CellKey(self.case, self.torch, self.exporter, self.opset, self.runtime, self.runtime_version)
+        return CellKey._make(_key_values(self))
 
 
-@cache
-def version_order(version: str | None) -> tuple[Version, str]:
-    """A sort key for any version text. None, and text that is no version, come first."""
-    try:
-        return Version(version or "0"), ""
-    except InvalidVersion:
-        return Version("0"), version or ""
+_key_values = attrgetter(*CellKey._fields)
+VERDICT_FIELDS = ("status", "stage", "symptom", "message", "fault", "blame", "notes", "input_set", "deviation")
+"""What a cell says, apart from its key and its pointers into the run."""

@@ -15,6 +15,12 @@ class Outcome(Struct, frozen=True):
     symptom: Symptom | None = None
 
 
+def environments_of(key: CellKey) -> tuple[str, ...]:
+    """The library releases that bear on a cell, such as `torch 2.16.0`."""
+    runtime = f"{key.runtime} {key.runtime_version}"
+    return (f"torch {key.torch}", runtime) if key.torch else (runtime,)
+
+
 class ChangeKind(StrEnum):
     REGRESSION = "regression"
     FIX = "fix"
@@ -34,6 +40,11 @@ class Change(Struct, frozen=True, kw_only=True):
     """The new cell's root cause."""
     against: CellKey | None = None
     """For a release that the old side lacks: the cell of the release before it, which gave `old`."""
+
+    def earlier_releases(self) -> str:
+        """Where `against` differs from the cell, such as `torch 2.16.0 and opencv 5.1.0.95`; else empty."""
+        pairs = zip(environments_of(self.against or self.key), environments_of(self.key), strict=True)
+        return " and ".join(earlier for earlier, own in pairs if earlier != own)
 
 
 class PackageChange(Struct, frozen=True, kw_only=True):

@@ -1,13 +1,15 @@
 """For each case, what works."""
 
-from collections import defaultdict
 from enum import StrEnum
 
 from msgspec import Struct
 
+from onnx_matrix.records.axes import RUNTIME, Runtime
 from onnx_matrix.records.cell import Cell, Status
+from onnx_matrix.records.grid import export_point, runtimes_of
+from onnx_matrix.records.grouping import grouped
 from onnx_matrix.records.run import Run
-from onnx_matrix.reporting.rules import Place, Runtime, Space, export_place, runtime_names, runtime_order
+from onnx_matrix.reporting.rules import Space, runtime_names
 
 _ALL = {2: "both runtimes", 3: "all three runtimes", 4: "all four runtimes"}
 
@@ -42,13 +44,11 @@ class Answer(Struct, frozen=True, kw_only=True):
 
 def answers(run: Run) -> dict[str, Answer]:
     """The answer for each case that has cells."""
-    by_case: dict[str, list[Cell]] = defaultdict(list)
-    for cell in run.cells:
-        by_case[cell.case].append(cell)
-    space = Space(map(export_place, run.cells))
+    space = Space(run.cells, export_point)
     # An interrupted run may not have reached a runtime at all, and "all runtimes" must not forget it.
     asked = set() if run.complete else {runtime for selection in run.selections for runtime in selection.runtimes}
-    runtimes = sorted(asked | {(cell.runtime, cell.runtime_version) for cell in run.cells}, key=runtime_order)
+    runtimes = sorted(asked.union(runtimes_of(run.cells)), key=RUNTIME.order)
+    by_case = grouped((cell.case, cell) for cell in run.cells)
     return {case: _answer(cells, runtimes, space) for case, cells in by_case.items()}
 
 
@@ -62,15 +62,11 @@ def _answer(cells: list[Cell], runtimes: list[Runtime], space: Space) -> Answer:
         return Answer(reach=Reach.UNKNOWN, runtimes="not known: every cell was skipped")
 
     best = Status.PASS if Status.PASS in statuses else Status.PARTIAL
-    served: dict[Place, list[Runtime]] = defaultdict(list)
-    for cell in cells:
-        if cell.status == best:
-            served[export_place(cell)].append((cell.runtime, cell.runtime_version))
-    exports: dict[tuple[Runtime, ...], int] = defaultdict(int)
-    for export, its_runtimes in served.items():
-        exports[tuple(sorted(its_runtimes, key=runtime_order))] |= space.mask([export])
+    served = grouped((export_point(cell), cell) for cell in cells if cell.status == best)
+    alike = grouped((tuple(runtimes_of(its_cells)), export) for export, its_cells in served.items())
+    exports = {group: space.mask(points) for group, points in alike.items()}
     widest = max(exports, key=lambda group: (len(dict(group)), len(group), exports[group].bit_count()))
-    ran = space.mask(map(export_place, cells))
+    ran = space.ran[cells[0].case]
     rule = space.rule(exports[widest], ran, clauses=2, explicit=True)
     if best == Status.PARTIAL:
         return Answer(reach=Reach.CAVEAT, runtimes=f"only with a caveat, in {_name(widest, runtimes)}", rule=rule)

@@ -1,16 +1,17 @@
 """The cells that didn't pass, grouped by root cause."""
 
 import re
-from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable
+from collections import Counter
 from enum import StrEnum
 from functools import lru_cache
 
 from msgspec import Struct
 
-from onnx_matrix.records.cell import Cell, CellKey, Fault, Stage, Status, Symptom
+from onnx_matrix.records.cell import Cell, CellKey, Fault, Stage, Status, Symptom, export_values
+from onnx_matrix.records.grid import export_point
+from onnx_matrix.records.grouping import grouped
 from onnx_matrix.records.run import Run
-from onnx_matrix.reporting.rules import Place, Space, export_place, place
+from onnx_matrix.reporting.rules import Space
 
 
 class Severity(StrEnum):
@@ -91,32 +92,11 @@ def severity(status: Status, symptom: Symptom | None) -> Severity:
     return _FAILURES.get(symptom, Severity.REFUSAL) if symptom else Severity.REFUSAL
 
 
-class _Layout:
-    """Where each case was run, with `locate` saying what a place is: a cell or an export."""
-
-    def __init__(self, cells: Iterable[Cell], locate: Callable[[Cell], Place]) -> None:
-        self._locate = locate
-        places = self._by_case(cells)
-        self.space = Space(at for case in places.values() for at in case)
-        self.ran = {case: self.space.mask(case_places) for case, case_places in places.items()}
-
-    def masks(self, cells: Iterable[Cell]) -> dict[str, int]:
-        return {case: self.space.mask(places) for case, places in sorted(self._by_case(cells).items())}
-
-    def _by_case(self, cells: Iterable[Cell]) -> dict[str, list[Place]]:
-        places = defaultdict(list)
-        for cell in cells:
-            places[cell.case].append(self._locate(cell))
-        return places
-
-
 def causes(run: Run) -> list[Cause]:
     """The root causes of the cells that didn't pass: the most urgent kind first, then the most widespread."""
-    groups: dict[tuple[str | None, tuple[object, ...]], list[Cell]] = defaultdict(list)
-    for cell in run.cells:
-        if cell.status != Status.PASS:
-            groups[_runtime_behind(cell, run), _identity(cell)].append(cell)
-    of_cells, of_exports = _Layout(run.cells, place), _Layout(run.cells, export_place)
+    troubled = (cell for cell in run.cells if cell.status != Status.PASS)
+    groups = grouped(((_runtime_behind(cell, run), _identity(cell)), cell) for cell in troubled)
+    of_cells, of_exports = Space(run.cells), Space(run.cells, export_point)
     sizes = Counter(map(_export, run.cells))
     found = []
     for (runtime, _), cells in groups.items():
@@ -137,7 +117,7 @@ def signature(message: str) -> str:
 
 
 def _export(cell: Cell) -> tuple[object, ...]:
-    return cell.case, cell.torch, cell.exporter, cell.opset
+    return cell.case, export_values(cell)
 
 
 def _identity(cell: Cell) -> tuple[object, ...]:
@@ -162,10 +142,10 @@ def _runtime_behind(cell: Cell, run: Run) -> str | None:
     return None if cell.stage == Stage.COMPARE and cell.fault == Fault.EXPORTER else cell.runtime
 
 
-def _cause(cells: list[Cell], runtime: str | None, layout: _Layout) -> Cause:
-    space, affected = layout.space, layout.masks(cells)
+def _cause(cells: list[Cell], runtime: str | None, space: Space) -> Cause:
+    affected = space.by_case(cells)
     scope = space.of_runtime(runtime) if runtime else -1
-    masks = [(inside, layout.ran[case] & scope) for case, inside in affected.items()]
+    masks = [(inside, space.ran[case] & scope) for case, inside in affected.items()]
     keys = tuple(cell.key for cell in cells)
     return Cause(
         status=cells[0].status,
@@ -182,7 +162,7 @@ def _cause(cells: list[Cell], runtime: str | None, layout: _Layout) -> Cause:
 
 
 def _shared_rule(masks: list[tuple[int, int]], space: Space, mixed: bool) -> str:
-    """One rule for several cases. `mixed` says that ONNX files, which lack three of the axes, are among scripts."""
+    """One rule for several cases. `mixed` says that ONNX files, which lack some of the axes, are among scripts."""
     inside = outside = 0
     for case_inside, case_run in masks:
         inside |= case_inside

@@ -1,15 +1,18 @@
 """A difference as text, grouped by case."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from typing import NamedTuple
+
+from msgspec.structs import asdict
 
 from onnx_matrix.baseline.compare import fails_gate
 from onnx_matrix.baseline.expected import outcome_text
-from onnx_matrix.baseline.grid import Point, runtimes_in_order
+from onnx_matrix.records.axes import RUNTIME
 from onnx_matrix.records.cell import Status
-from onnx_matrix.records.changes import Change, ChangeKind, Difference, PackageChange
+from onnx_matrix.records.changes import Change, ChangeKind, Difference
 from onnx_matrix.records.errors import UsageError
-from onnx_matrix.reporting.formats import Format
+from onnx_matrix.records.grid import export_point, point_of, runtimes_of
+from onnx_matrix.records.grouping import grouped
 from onnx_matrix.reporting.markdown_page import Page, code, prose, table_head, table_row
 from onnx_matrix.reporting.marks import places
 from onnx_matrix.reporting.screen import Screen, Style
@@ -41,30 +44,30 @@ class _Group(NamedTuple):
     changes: list[Change]
 
     def where(self) -> list[str]:
-        points = {Point.of(change.key) for change in self.changes}
-        phrases, shared = places(points), []
-        exports = {point._replace(runtime=("", "")) for point in points}
-        runtimes = runtimes_in_order(point.runtime for point in points)
-        if len(phrases) > 1 and len(points) == len(exports) * len(runtimes):
-            phrases, shared = places(exports), ["each in " + ", ".join(map(" ".join, runtimes))]
+        keys = [change.key for change in self.changes]
+        phrases, shared = places(map(point_of, keys)), []
+        exports, runtimes = set(map(export_point, keys)), runtimes_of(keys)
+        if len(phrases) > 1 and len(keys) == len(exports) * len(runtimes):
+            phrases, shared = places(exports), [f"each in {RUNTIME.phrase(*runtimes)}"]
         return [*phrases[:_PLACES], *(["… and others"] if len(phrases) > _PLACES else []), *shared]
 
     def message(self) -> str:
         return next((change.message for change in self.changes if change.message), "")
 
 
-def render_difference(difference: Difference, format: Format, *, colour: bool = False) -> str:
+def render_difference(difference: Difference, format: str, *, colour: bool = False) -> str:
     """The difference as a table, Markdown or JSON lines. Every line ends in a newline."""
-    if format == Format.TABLE:
+    if format == "table":
         screen = Screen(colour)
         draw_difference(screen, difference)
         return screen.text()
-    if format == Format.MARKDOWN:
+    if format == "markdown":
         page = Page()
         write_difference(page, difference)
         return page.text()
-    if format == Format.JSONL:
-        return json_lines([*map(_change_record, difference.changes), *map(_package_record, difference.packages)])
+    if format == "jsonl":
+        packages = ({"kind": "package", **asdict(change)} for change in difference.packages)
+        return json_lines([*map(_change_record, difference.changes), *packages])
     raise UsageError(f"a difference can't be written as {format}: choose table, markdown or jsonl")
 
 
@@ -85,20 +88,15 @@ def conclusion(difference: Difference) -> str:
 def describe(change: Change) -> str:
     """Such as `regression: pass → fail load crash (against torch 2.16.0)`."""
     outcomes = " → ".join(outcome_text(outcome) for outcome in (change.old, change.new) if outcome)
-    releases = []
-    if change.against and change.against.torch != change.key.torch:
-        releases.append(f"torch {change.against.torch}")
-    if change.against and change.against.runtime_version != change.key.runtime_version:
-        releases.append(f"{change.against.runtime} {change.against.runtime_version}")
+    releases = change.earlier_releases()
     was = "was " if change.new is None else ""
-    return f"{change.kind}: {was}{outcomes}" + (f" (against {' and '.join(releases)})" if releases else "")
+    return f"{change.kind}: {was}{outcomes}" + (f" (against {releases})" if releases else "")
 
 
 def draw_difference(screen: Screen, difference: Difference) -> None:
-    screen.gap()
     cases = _by_case(difference)
     if cases:
-        screen.paragraph("Changes", Style.BOLD)
+        screen.heading("Changes")
     for number, (case, changes) in enumerate(cases.items()):
         # Every changed case is named, however many there are; only the detail is capped.
         screen.paragraph(f"{case}: {_tally(changes)}", Style.BOLD, indent=2, hang=2)
@@ -112,12 +110,10 @@ def draw_difference(screen: Screen, difference: Difference) -> None:
         if len(groups) > _GROUPS:
             screen.paragraph(f"… and {len(groups) - _GROUPS} more kinds of change", indent=4)
     if difference.packages:
-        screen.gap()
-        screen.paragraph("Packages that differ", Style.BOLD)
+        screen.heading("Packages that differ")
     for environment, packages in _by_environment(difference).items():
         screen.paragraph(f"{environment}: {listed(packages, _PACKAGES)}", indent=2, hang=2)
-    screen.gap()
-    screen.paragraph(conclusion(difference), Style.ALARM if difference.failed else Style.GOOD)
+    screen.heading(conclusion(difference), Style.ALARM if difference.failed else Style.GOOD)
     screen.paragraph(_advice(difference))
 
 
@@ -171,17 +167,11 @@ def _severity(change: Change) -> tuple[bool, int]:
 
 def _by_case(difference: Difference) -> dict[str, list[Change]]:
     """Worst first, both the cases and the changes of each."""
-    cases: defaultdict[str, list[Change]] = defaultdict(list)
-    for change in sorted(difference.changes, key=_severity):
-        cases[change.key.case].append(change)
-    return cases
+    return grouped((change.key.case, change) for change in sorted(difference.changes, key=_severity))
 
 
 def _groups(changes: list[Change]) -> list[_Group]:
-    groups: defaultdict[str, list[Change]] = defaultdict(list)
-    for change in changes:
-        groups[describe(change)].append(change)
-    return [_Group(title, members) for title, members in groups.items()]
+    return list(map(_Group._make, grouped((describe(change), change) for change in changes).items()))
 
 
 def _tally(changes: list[Change] | tuple[Change, ...]) -> str:
@@ -190,10 +180,10 @@ def _tally(changes: list[Change] | tuple[Change, ...]) -> str:
 
 
 def _by_environment(difference: Difference) -> dict[str, list[str]]:
-    found: defaultdict[str, list[str]] = defaultdict(list)
-    for change in difference.packages:
-        found[change.environment].append(f"{change.package} {change.old or 'none'} → {change.new or 'none'}")
-    return found
+    return grouped(
+        (change.environment, f"{change.package} {change.old or 'none'} → {change.new or 'none'}")
+        for change in difference.packages
+    )
 
 
 def _change_record(change: Change) -> dict[str, object]:
@@ -206,8 +196,3 @@ def _change_record(change: Change) -> dict[str, object]:
         "against": change.against._asdict() if change.against else None,
         "fails_gate": fails_gate(change),
     }
-
-
-def _package_record(change: PackageChange) -> dict[str, object]:
-    names = {"environment": change.environment, "package": change.package}
-    return {"kind": "package", **names, "old": change.old, "new": change.new}

@@ -7,6 +7,7 @@ from onnx_matrix.baseline.compare import fails_gate
 from onnx_matrix.baseline.expected import outcome_of, outcome_text
 from onnx_matrix.records.cell import Cell, CellKey, Status
 from onnx_matrix.records.changes import Change, Difference
+from onnx_matrix.records.grouping import grouped
 from onnx_matrix.records.run import Run
 from onnx_matrix.reporting.changes import conclusion, describe
 from onnx_matrix.reporting.marks import INTERRUPTED
@@ -31,9 +32,7 @@ def render_junit(run: Run, difference: Difference | None = None) -> str:
         tests.append(Element("testcase", classname=_OURS, name="the gate passes"))
         _mark(tests[-1], "failure", "gate", conclusion(difference))
 
-    suites: dict[str, list[Element]] = {}
-    for test in tests:
-        suites.setdefault(test.attrib["classname"], []).append(test)
+    suites = grouped((test.attrib["classname"], test) for test in tests)
     root = Element("testsuites", {"name": _OURS, **_counts(tests)})
     timestamp = one_line(run.started).removesuffix("Z")
     for name, members in suites.items():

@@ -1,13 +1,15 @@
 """A run as Markdown, for a GitHub job summary or the body of an issue."""
 
-from onnx_matrix.baseline.grid import Runtime
+from onnx_matrix.records.axes import EXPORT_AXES, Runtime
 from onnx_matrix.records.cell import Cell, Status
 from onnx_matrix.records.changes import Difference
+from onnx_matrix.records.grid import runtimes_of
 from onnx_matrix.records.run import Run
 from onnx_matrix.reporting.changes import write_difference
 from onnx_matrix.reporting.markdown_page import LIMIT, Page, code, prose, table_head, table_row
 from onnx_matrix.reporting.marks import (
     INTERRUPTED,
+    SCORES,
     Mark,
     by_case,
     by_export,
@@ -15,7 +17,6 @@ from onnx_matrix.reporting.marks import (
     is_small,
     mark_of,
     notes_of,
-    runtimes_of,
     score,
     totals,
     words,
@@ -56,25 +57,18 @@ def _write_matrix(page: Page, run: Run) -> None:
     room = min(page.room() - _CAUSES_SHARE - _LIST_SHARE, LIMIT // 2)
     exports = by_export(run.cells)
     if len(exports) <= _FEW_EXPORTS:
-        rows = [
-            table_row(
-                (
-                    code(key.case, in_table=True),
-                    prose(f"torch {key.torch} {key.exporter}", in_table=True) if key.torch else "ONNX file",
-                    "" if key.opset is None else str(key.opset),
-                    *(_verdict(row.get(runtime)) for runtime in runtimes),
-                )
-            )
-            for key, row in exports.items()
-        ]
-        page.add_some(rows, room, head=table_head("case", "export", "opset", *headings))
+        *outer, inner = EXPORT_AXES
+        rows = []
+        for key, row in exports.items():
+            export = prose(" ".join(key.phrases(outer)), in_table=True) if key.torch else "ONNX file"
+            verdicts = (_verdict(row.get(runtime)) for runtime in runtimes)
+            last = "" if key[-1] is None else str(key[-1])
+            rows.append(table_row((code(key.case, in_table=True), export, last, *verdicts)))
+        page.add_some(rows, room, head=table_head("case", "export", inner.name, *headings))
         return
     marks = set(map(mark_of, run.cells)) - {Mark.PASS}
     legend = ", ".join(f"`{mark.sign}` {mark.meaning}" for mark in Mark if mark in marks)
-    page.add(
-        "Cells that pass, of all torch releases, exporters and opsets"
-        + (f"; then how the rest end: {legend}." if legend else ".")
-    )
+    page.add(SCORES + (f"; then how the rest end: {legend}." if legend else "."))
     rows = [
         table_row((code(case, in_table=True), *(_score(row, runtime) for runtime in runtimes)))
         for case, row in by_case(run.cells).items()

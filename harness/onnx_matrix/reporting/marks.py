@@ -1,17 +1,20 @@
 """What the terminal and Markdown both say of a run, in marks and few words."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterable
 from enum import Enum
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from onnx_matrix.baseline.grid import Point, Runtime, blocks, runtimes_in_order
+from onnx_matrix.records.axes import AXES, EXPORT_AXES, FINEST_FIRST, RUNTIME, Runtime
 from onnx_matrix.records.cell import Cell, ExportKey, Stage, Status, Symptom
+from onnx_matrix.records.grid import Point, blocks, point_of
+from onnx_matrix.records.grouping import grouped
 from onnx_matrix.records.run import Run
 from onnx_matrix.reporting.causes import Cause, Severity, causes
 from onnx_matrix.reporting.text import counted
 
 INTERRUPTED = "This run is partial: it was interrupted, so some cells are absent. The same command goes on from here."
+SCORES = f"Cells that pass, of all {', '.join(axis.plural for axis in EXPORT_AXES[:-1])} and {EXPORT_AXES[-1].plural}"
 
 
 class Mark(Enum):
@@ -73,22 +76,14 @@ def totals(run: Run) -> str:
     return f"{counted(len(run.cells), 'cell')} in {counted(cases, 'case')}: {tally}"
 
 
-def runtimes_of(cells: Iterable[Cell]) -> list[Runtime]:
-    return runtimes_in_order((cell.runtime, cell.runtime_version) for cell in cells)
-
-
 def by_export(cells: Iterable[Cell]) -> dict[ExportKey, dict[Runtime, Cell]]:
-    rows: defaultdict[ExportKey, dict[Runtime, Cell]] = defaultdict(dict)
-    for cell in cells:
-        rows[cell.key.export][cell.runtime, cell.runtime_version] = cell
-    return dict(rows)
+    rows = grouped((cell.key.export, cell) for cell in cells)
+    return {export: {(cell.runtime, cell.runtime_version): cell for cell in row} for export, row in rows.items()}
 
 
 def by_case(cells: Iterable[Cell]) -> dict[str, dict[Runtime, list[Cell]]]:
-    rows: defaultdict[str, dict[Runtime, list[Cell]]] = defaultdict(dict)
-    for cell in cells:
-        rows[cell.case].setdefault((cell.runtime, cell.runtime_version), []).append(cell)
-    return dict(rows)
+    rows = grouped((cell.case, ((cell.runtime, cell.runtime_version), cell)) for cell in cells)
+    return {case: grouped(row) for case, row in rows.items()}
 
 
 def score(cells: list[Cell]) -> tuple[str, list[Mark]]:
@@ -99,37 +94,22 @@ def score(cells: list[Cell]) -> tuple[str, list[Mark]]:
 
 def places(points: Iterable[Point]) -> list[str]:
     """Exactly these cells of a case, in few phrases: `torch 2.0.1 · torchscript · opset 13, 17 · opencv 5.1.0.95`."""
-    phrases = []
-    for block in blocks(points):
-        torch = ", ".join(filter(None, block.torch))
-        opsets = ", ".join(str(opset) for opset in block.opset if opset is not None)
-        parts = (
-            torch and f"torch {torch}",
-            ", ".join(filter(None, block.exporter)),
-            opsets and f"opset {opsets}",
-            ", ".join(map(" ".join, block.runtime)).strip(),
-        )
-        phrases.append(" · ".join(filter(None, parts)))
-    return phrases
+    phrases = ((axis.phrase(*values) for axis, values in zip(AXES, block, strict=True)) for block in blocks(points))
+    return [" · ".join(filter(None, parts)) for parts in phrases]
 
 
 def notes_of(run: Run) -> dict[tuple[str, str], str]:
     """Where each note applies, by case and note. It is empty where that is every cell of the case."""
-    ran: defaultdict[str, set[Point]] = defaultdict(set)
-    noted: defaultdict[tuple[str, str], set[Point]] = defaultdict(set)
-    for cell in run.cells:
-        ran[cell.case].add(Point.of(cell.key))
-        for note in cell.notes:
-            noted[cell.case, note].add(Point.of(cell.key))
-    return {(case, note): "; ".join(places(_telling(inside, ran[case]))) for (case, note), inside in noted.items()}
+    ran = grouped((cell.case, point_of(cell)) for cell in run.cells)
+    noted = grouped(((cell.case, note), point_of(cell)) for cell in run.cells for note in cell.notes)
+    return {key: "; ".join(places(_telling(set(inside), set(ran[key[0]])))) for key, inside in noted.items()}
 
 
 def _telling(inside: set[Point], ran: set[Point]) -> set[Point]:
     """The points, blank on each axis that isn't needed to tell them from the others."""
     outside = ran - inside
-    blanks: list[dict[str, Any]] = [{"opset": None}, {"torch": None}, {"exporter": None}, {"runtime": ("", "")}]
-    for blank in blanks:
-        within, without = ({point._replace(**blank) for point in side} for side in (inside, outside))
+    for at in map(AXES.index, (*FINEST_FIRST[1:], RUNTIME)):
+        within, without = ({(*point[:at], None, *point[at + 1 :]) for point in side} for side in (inside, outside))
         if not within & without:
             inside, outside = within, without
     return inside
@@ -149,10 +129,10 @@ class CauseLine(NamedTuple):
 
 def cause_lines(run: Run) -> list[CauseLine]:
     """Worst first."""
-    alike: defaultdict[tuple[object, ...], list[Cause]] = defaultdict(list)
-    for cause in causes(run):
-        verdict = words(cause.status, cause.stage, cause.symptom)
-        alike[verdict, cause.runtime is None, cause.cases, cause.message, cause.rule].append(cause)
+    alike = grouped(
+        ((words(each.status, each.stage, each.symptom), not each.runtime, each.cases, each.message, each.rule), each)
+        for each in causes(run)
+    )
     return [
         CauseLine(
             verdict=words(first.status, first.stage, first.symptom),

@@ -67,5 +67,9 @@ class Screen:
         if self._lines and self._lines[-1]:
             self._lines.append("")
 
+    def heading(self, text: str, style: Style = Style.BOLD) -> None:
+        self.gap()
+        self.paragraph(text, style)
+
     def text(self) -> str:
         return "\n".join(self._lines).rstrip("\n") + "\n"

@@ -8,22 +8,11 @@ from collections.abc import Iterable
 
 import msgspec
 
-from onnx_matrix.records.cell import Blame, Cell, CellKey, Deviation
+from onnx_matrix.records.cell import VERDICT_FIELDS, Blame, Cell, CellKey, Deviation
 from onnx_matrix.records.run import Run
 from onnx_matrix.reporting.text import one_line
 
-FIELDS = (
-    *CellKey._fields,
-    "status",
-    "stage",
-    "symptom",
-    "message",
-    "fault",
-    "blame",
-    "notes",
-    "input_set",
-    "deviation",
-)
+FIELDS = (*CellKey._fields, *VERDICT_FIELDS)
 _PARTS = {"blame": Blame.__struct_fields__, "deviation": Deviation.__struct_fields__}
 
 

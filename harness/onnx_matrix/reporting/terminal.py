@@ -17,8 +17,7 @@ _TEXT = 280
 def render_table(run: Run, difference: Difference | None = None, *, colour: bool = False) -> str:
     screen = Screen(colour)
     draw_matrix(screen, run.cells)
-    screen.gap()
-    screen.paragraph(totals(run) + ".", Style.BOLD)
+    screen.heading(totals(run) + ".")
     if not run.complete:
         screen.paragraph(INTERRUPTED, Style.ALARM)
     _draw_left_out(screen, run)
@@ -31,7 +30,7 @@ def render_table(run: Run, difference: Difference | None = None, *, colour: bool
 
 def _draw_left_out(screen: Screen, run: Run) -> None:
     if run.left_out:
-        _draw_heading(screen, "Left out")
+        screen.heading("Left out")
     for sentence in run.left_out[:_LEFT_OUT]:
         screen.paragraph(sentence, indent=2, hang=2)
     _draw_rest(screen, len(run.left_out) - _LEFT_OUT)
@@ -40,12 +39,11 @@ def _draw_left_out(screen: Screen, run: Run) -> None:
 def _draw_notes(screen: Screen, run: Run) -> None:
     if not is_small(run):
         if noted := sum(bool(cell.notes) for cell in run.cells):
-            screen.gap()
-            screen.paragraph(f"The report has notes on {counted(noted, 'cell')}.", Style.DIM)
+            screen.heading(f"The report has notes on {counted(noted, 'cell')}.", Style.DIM)
         return
     notes = list(notes_of(run).items())
     if notes:
-        _draw_heading(screen, "Notes")
+        screen.heading("Notes")
     for (case, note), where in notes[:_NOTES]:
         screen.paragraph(f"{case}: {one_line(note, _TEXT)}", indent=2, hang=2)
         screen.paragraph(where and f"where: {one_line(where, _TEXT)}", Style.DIM, indent=4)
@@ -55,7 +53,7 @@ def _draw_notes(screen: Screen, run: Run) -> None:
 def _draw_causes(screen: Screen, run: Run) -> None:
     found = cause_lines(run)
     if found:
-        _draw_heading(screen, "Causes, worst first")
+        screen.heading("Causes, worst first")
     for cause in sample_of(found, _CAUSES):
         culprits = f" in {', '.join(cause.culprits)}" if cause.culprits else ""
         title = f"{cause.verdict}{culprits} ({cause.extent}): {listed(cause.cases, 3)}"
@@ -63,11 +61,6 @@ def _draw_causes(screen: Screen, run: Run) -> None:
         screen.paragraph(one_line(cause.message, _TEXT), indent=4)
         screen.paragraph(cause.rule and f"where: {one_line(cause.rule, _TEXT)}", Style.DIM, indent=4)
     _draw_rest(screen, len(found) - _CAUSES)
-
-
-def _draw_heading(screen: Screen, text: str) -> None:
-    screen.gap()
-    screen.paragraph(text, Style.BOLD)
 
 
 def _draw_rest(screen: Screen, more: int) -> None:

@@ -1,14 +1,15 @@
 """The matrix in a terminal, in the most detailed of three layouts that fits: words, marks or counts."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import groupby
 from string import ascii_lowercase
 
 from rich.cells import cell_len, set_cell_size
 
-from onnx_matrix.baseline.grid import Runtime
-from onnx_matrix.records.cell import Cell, CellKey, ExportKey
-from onnx_matrix.reporting.marks import Mark, by_case, by_export, mark_of, runtimes_of, score, words
+from onnx_matrix.records.axes import AXES, EXPORT_AXES, Runtime
+from onnx_matrix.records.cell import Cell, ExportKey
+from onnx_matrix.records.grid import export_point, in_order, runtimes_of
+from onnx_matrix.reporting.marks import SCORES, Mark, by_case, by_export, mark_of, score, words
 from onnx_matrix.reporting.screen import WIDTH, Screen, Span, Style, pad, unbroken
 from onnx_matrix.reporting.text import one_line
 
@@ -51,14 +52,19 @@ def _style(mark: Mark) -> Style:
 def _draw_words(screen: Screen, cells: list[Cell]) -> None:
     """A row for each export, and a verdict in words for each runtime."""
     exports = by_export(cells)
-    torch_width = min(max(len(key.torch or "torch") for key in exports), _HEADING_WIDTH)
-    title = "ONNX file" if cells[0].torch is None else f"  {'torch':{torch_width}}  exporter     opset"
+    named = (axis.labels or {getattr(key, axis.name) for key in exports} for axis in EXPORT_AXES)
+    widths = [min(max(len(str(value)) for value in values), _HEADING_WIDTH) for values in named]
+
+    def columns(values: Iterable[object]) -> str:
+        return "".join(f"  {value or ''!s:{width}}" for value, width in zip(values, widths, strict=True)).rstrip()
+
+    title = "ONNX file" if cells[0].torch is None else columns(axis.name for axis in EXPORT_AXES)
     rows: list[tuple[str, dict[Runtime, Entry]]] = []
     for case, keys in groupby(exports, lambda key: key.case):
         for number, key in enumerate(keys):
-            label = case if key.opset is None else f"{case} (opset {key.opset})"
+            label = case + "".join(f" ({phrase})" for phrase in key.phrases())
             if key.torch is not None:
-                label = f"  {key.torch:{torch_width}}  {key.exporter or '':11}  {key.opset or ''}"
+                label = columns(key[1:])
                 rows += [] if number else [(case, {})]
             entries = {
                 runtime: [(words(cell.status, cell.stage, cell.symptom), _style(mark_of(cell)))]
@@ -81,7 +87,7 @@ def _draw_counts(screen: Screen, cells: list[Cell]) -> None:
 
     rows = [(case, {runtime: entry(*each) for runtime, each in row.items()}) for case, row in scores.items()]
     _draw_by_runtime(screen, "", runtimes_of(cells), rows)
-    screen.paragraph("Cells that pass, of all torch releases, exporters and opsets; then how the rest end.", Style.DIM)
+    screen.paragraph(f"{SCORES}; then how the rest end.", Style.DIM)
     _draw_legend(screen, set(map(mark_of, cells)) - {Mark.PASS})
 
 
@@ -118,22 +124,23 @@ def _draw_by_runtime(
 def _draw_marks(screen: Screen, cells: list[Cell], *, spaced: bool) -> bool:
     """A row for each case and a mark for each cell. False, with nothing drawn, if that doesn't fit."""
     runtimes = runtimes_of(cells)
-    columns = sorted({CellKey("", *cell.key.export[1:], "", "") for cell in cells}, key=CellKey.order)
+    columns = [point[:-1] for point in in_order(map(export_point, cells))]
     between = " " if spaced else ""
     letters = between.join(ascii_lowercase[: len(runtimes)])
-    # With one runtime there are no letters to keep apart, and an opset's number sets the width.
-    step = max(len(letters), *(len(str(column.opset)) for column in columns)) + (_GAP if spaced else 1)
-    starts: dict[CellKey, int] = {}
-    headings = {"torch": "", "exporter": "", "opset": "", "runtime": ""}
+    # With one runtime there are no letters to keep apart, and the last axis's value sets the width.
+    step = max(len(letters), *(len(str(column[-1])) for column in columns)) + (_GAP if spaced else 1)
+    starts = {}
+    headings = {axis.name: "" for axis in AXES}
+    *outer, inner, lettered = headings
     end = 0
-    for (torch, exporter), group in groupby(columns, lambda column: (column.torch, column.exporter)):
+    for shared, group in groupby(columns, lambda column: column[:-1]):
         end += 1
-        headings["torch"] = pad(headings["torch"], end) + one_line(torch or "") + " "
-        headings["exporter"] = pad(headings["exporter"], end) + f"{exporter} "
+        for name, value in zip(outer, shared, strict=True):
+            headings[name] = pad(headings[name], end) + one_line(str(value)) + " "
         for column in group:
             starts[column] = end
-            headings["opset"] = pad(headings["opset"], end) + str(column.opset)
-            headings["runtime"] = pad(headings["runtime"], end) + letters
+            headings[inner] = pad(headings[inner], end) + one_line(str(column[-1]))
+            headings[lettered] = pad(headings[lettered], end) + letters
             end += step
         end = max(end, *map(cell_len, headings.values()))
     room = WIDTH - max(cell_len(heading.rstrip()) for heading in headings.values()) - 2
@@ -151,7 +158,7 @@ def _draw_marks(screen: Screen, cells: list[Cell], *, spaced: bool) -> bool:
         spans: Entry = []
         end = 0
         for column, start in starts.items():
-            row = exports.get(ExportKey(case, *column.export[1:]), {})
+            row = exports.get(ExportKey(case, *column), {})
             absent = absent or len(row) < len(runtimes)
             for number, runtime in enumerate(runtimes):
                 if runtime in row:
@@ -159,9 +166,8 @@ def _draw_marks(screen: Screen, cells: list[Cell], *, spaced: bool) -> bool:
                     spans += [(" " * (place - end), Style.PLAIN), (mark.sign, _style(mark))]
                     end = place + 1
         _draw_row(screen, case, name_width, spans)
-    screen.gap()
     named = (unbroken(f"{letter} {' '.join(each)} ") for letter, each in zip(ascii_lowercase, runtimes, strict=False))
-    screen.paragraph(" ".join(named), Style.DIM)
+    screen.heading(" ".join(named), Style.DIM)
     _draw_legend(screen, set(map(mark_of, cells)), "(blank) no cell" if absent else "")
     return True
 

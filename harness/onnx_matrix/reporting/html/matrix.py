@@ -5,14 +5,14 @@ from typing import Any, Generic, TypeVar
 
 from msgspec import structs
 
-from onnx_matrix.records.cell import Cell, Exporter, ExportKey, version_order
+from onnx_matrix.records.axes import EXPORT_AXES, Axis, Runtime
+from onnx_matrix.records.cell import VERDICT_FIELDS, Cell, ExportKey, export_values
+from onnx_matrix.records.grid import runtimes_of
 from onnx_matrix.records.run import CaseInfo, Export, Run
 from onnx_matrix.reporting.answers import Answer, answers
 from onnx_matrix.reporting.causes import Cause, causes, severity
 from onnx_matrix.reporting.html.packing import BLOCK_TEXTS, Texts
-from onnx_matrix.reporting.rules import Runtime, runtime_order
 
-_VERDICT = ("status", "stage", "symptom", "message", "fault", "blame", "notes", "input_set", "deviation")
 _GRAPH = ("operators", "opset_written", "checker", "warnings")
 
 _Key = TypeVar("_Key", bound=Hashable)
@@ -30,12 +30,12 @@ def describe_run(run: Run, texts: Texts) -> dict[str, Any]:
     """Everything that the page shows of one run. Its logs and scripts go to `texts`."""
     cells, found, answered = run.cells, causes(run), answers(run)
     cases = _numbered(answered)
-    runtimes = _numbered(sorted({(cell.runtime, cell.runtime_version) for cell in cells}, key=runtime_order))
+    runtimes = _numbered(runtimes_of(cells))
     environments = _numbered(run.environments)
     cause_of = {key: number for number, cause in enumerate(found) for key in cause.cells}
 
     export_numbers: _Table[tuple[Any, ...]] = _Table()
-    export_column = [export_numbers[cell.case, cell.torch, cell.exporter, cell.opset] for cell in cells]
+    export_column = [export_numbers[cell.case, *export_values(cell)] for cell in cells]
     exports = [run.exports.get(key) or Export(**key._asdict()) for key in map(ExportKey._make, export_numbers)]
     _add_logs(run, exports, texts)
 
@@ -44,11 +44,7 @@ def describe_run(run: Run, texts: Texts) -> dict[str, Any]:
     return {
         "run": {"started": run.started, "tool": run.tool_version, "complete": run.complete, "left_out": run.left_out},
         "block_texts": BLOCK_TEXTS,
-        "axes": {
-            "torch": sorted({export.torch for export in exports if export.torch}, key=version_order),
-            "exporter": [name for name in Exporter if any(export.exporter == name for export in exports)],
-            "opset": sorted({export.opset for export in exports if export.opset is not None}),
-        },
+        "axes": {axis.name: _axis(axis, exports) for axis in EXPORT_AXES},
         "runtimes": list(runtimes),
         "environments": list(run.environments.values()),
         "cases": [
@@ -57,9 +53,7 @@ def describe_run(run: Run, texts: Texts) -> dict[str, Any]:
         ],
         "exports": {
             "case": [cases[export.case] for export in exports],
-            "torch": [export.torch for export in exports],
-            "exporter": [export.exporter for export in exports],
-            "opset": [export.opset for export in exports],
+            **{axis.name: [getattr(export, axis.name) for export in exports] for axis in EXPORT_AXES},
             "graph": [graphs[tuple(getattr(export, field) for field in _GRAPH)] for export in exports],
             "environment": [environments.get(export.environment or "") for export in exports],
             "log": [texts.add_log(run.logs.get(export.log or "")) for export in exports],
@@ -67,19 +61,25 @@ def describe_run(run: Run, texts: Texts) -> dict[str, Any]:
         "cells": {
             "export": export_column,
             "runtime": [runtimes[cell.runtime, cell.runtime_version] for cell in cells],
-            "verdict": [verdicts[tuple(getattr(cell, field) for field in _VERDICT)] for cell in cells],
+            "verdict": [verdicts[tuple(getattr(cell, field) for field in VERDICT_FIELDS)] for cell in cells],
             "cause": [cause_of.get(cell.key) for cell in cells],
             "environment": [environments.get(cell.environment or "") for cell in cells],
             "log": [texts.add_log(run.logs.get(cell.log or "")) for cell in cells],
         },
         "graphs": [dict(zip(_GRAPH, graph, strict=True)) for graph in graphs],
-        "verdicts": [_verdict(dict(zip(_VERDICT, verdict, strict=True))) for verdict in verdicts],
+        "verdicts": [_verdict(dict(zip(VERDICT_FIELDS, verdict, strict=True))) for verdict in verdicts],
         "causes": [_cause(cause, cases) for cause in found],
     }
 
 
 def _numbered(values: Iterable[_Key]) -> dict[_Key, int]:
     return {value: number for number, value in enumerate(values)}
+
+
+def _axis(axis: Axis, exports: list[Export]) -> dict[str, Any]:
+    values = sorted({getattr(export, axis.name) for export in exports} - {None}, key=axis.order)
+    fields = {name: getattr(axis, name) for name in ("name", "title", "ranged", "labels")}
+    return fields | {"flag": axis.flag.name, "values": values}
 
 
 def _add_logs(run: Run, exports: list[Export], texts: Texts) -> None:

@@ -1,7 +1,7 @@
 // One case: for each runtime, a torch × opset grid for each exporter.
 import { address, viewLink } from "./address.js";
 import { causeRow, causesOf } from "./causes.js";
-import { axes, casesByName, exporterName } from "./data.js";
+import { axes, casesByName, exportAxes, phrase } from "./data.js";
 import { grouped, h, joined, pagedList, scrolling, unseen } from "./dom.js";
 import { nothingFound } from "./filters.js";
 import { chip, legend, ruleText, runtimeName, tally, total } from "./marks.js";
@@ -30,7 +30,7 @@ function moveInGrid(event) {
 /** The values that an axis takes in some cells, in order; [null] for an ONNX file, which lacks the axis. */
 function valuesOf(axis, some) {
   const used = new Set(some.map((cell) => cell.export[axis]));
-  return [...(used.has(null) ? [null] : []), ...axes[axis].filter((value) => used.has(value))];
+  return [...(used.has(null) ? [null] : []), ...axes[axis].values.filter((value) => used.has(value))];
 }
 
 function grid(some, { torches, byOpset, caption }) {
@@ -81,8 +81,11 @@ function runtimeCard(subject, runtime, shown) {
   const torches = valuesOf("torch", shown).reverse();
   const byOpset = valuesOf("opset", shown).length > 1;
   const exporters = valuesOf("exporter", shown);
-  const grids = [...grouped(exporters.flatMap((name) => here.filter((cell) => cell.export.exporter === name)), (cell) => cell.export.exporter)]
-    .map(([exporter, some]) => grid(some, { torches, byOpset, caption: exporters.length > 1 && exporterName(exporter) }));
+  // The rows and columns are torch and the opset. Each combination on the other axes has a grid of its own.
+  const others = exportAxes.filter(({ name }) => name !== "torch" && name !== "opset" && valuesOf(name, shown).length > 1);
+  const sorted = others.reduceRight((some, { name }) => valuesOf(name, some).flatMap((value) => some.filter((cell) => cell.export[name] === value)), here);
+  const grids = [...grouped(sorted, (cell) => others.map((axis) => phrase(axis, cell.export[axis.name])).join(", "))]
+    .map(([caption, some]) => grid(some, { torches, byOpset, caption: caption || false }));
   return h(
     "section.card.runtime-card",
     h("div.card-head", h("h2", runtimeName(runtime)), passes(subject, runtime)),
@@ -92,10 +95,9 @@ function runtimeCard(subject, runtime, shown) {
 
 /** The axes that don't vary, which the grids leave out. */
 function constants(shown) {
-  const words = { torch: (torch) => `torch ${torch}`, exporter: exporterName, opset: (opset) => `opset ${opset}` };
-  return Object.entries(words).flatMap(([axis, word]) => {
-    const values = valuesOf(axis, shown);
-    return values.length === 1 && values[0] !== null ? [word(values[0])] : [];
+  return exportAxes.flatMap((axis) => {
+    const values = valuesOf(axis.name, shown);
+    return values.length === 1 && values[0] !== null ? [phrase(axis, values[0])] : [];
   });
 }
 

@@ -1,18 +1,17 @@
 // The commands that repeat a cell and look into it.
-import { reachedRuntime } from "./data.js";
+import { exportAxes, reachedRuntime } from "./data.js";
 import { byId, h, joined } from "./dom.js";
 
 const quoted = (word) => (/^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", `'"'"'`)}'`);
 
 /** The words of the command `verb` for a cell. With `over`, that axis is bisected and so isn't pinned. */
 function command(verb, cell, over) {
-  const { case: subject, torch, exporter, opset } = cell.export;
+  const { case: subject, torch } = cell.export;
   const path = subject.path.startsWith("-") ? `./${subject.path}` : subject.path;
   const words = [
     ["onnx-matrix", verb, subject.bundled ? subject.name : path],
     over ? ["--over", over] : [],
-    torch && over !== "torch" ? ["--torch", torch] : [],
-    torch ? ["--exporter", exporter, "--opset", String(opset)] : [],
+    exportAxes.flatMap(({ name, flag }) => (torch && name !== over ? [flag, String(cell.export[name])] : [])),
     over !== cell.runtime.name ? ["--runtime", cell.runtime.pin] : [],
     subject.arguments,
   ];

@@ -10,6 +10,8 @@ async function unpack(base64) {
 
 export const data = await unpack(byId("data").textContent);
 export const { axes, cases, causes } = data;
+/** The axes of an export, in order, as records/axes.py describes them, each with its values in this run. */
+export const exportAxes = Object.values(axes);
 export const casesByName = new Map(cases.map((subject) => [subject.name, subject]));
 export const runtimes = data.runtimes.map(([name, version], index) => ({
   name,
@@ -24,9 +26,7 @@ causes.forEach((cause, index) => Object.assign(cause, { index, cases: cause.case
 
 const exported = data.exports.case.map((subject, i) => ({
   case: cases[subject],
-  torch: data.exports.torch[i],
-  exporter: data.exports.exporter[i],
-  opset: data.exports.opset[i],
+  ...Object.fromEntries(exportAxes.map(({ name }) => [name, data.exports[name][i]])),
   graph: data.graphs[data.exports.graph[i]],
   environment: data.environments[data.exports.environment[i]],
   log: data.exports.log[i],
@@ -54,22 +54,20 @@ export async function longText(index) {
   return (await blocks.get(block))[index % data.block_texts];
 }
 
-export const exporterName = (exporter) => (exporter === "torchscript" ? "TorchScript" : exporter);
+export const spelt = (axis, value) => axis.labels[value] ?? value;
+/** Such as "opset 18" or "TorchScript". */
+export const phrase = (axis, value) => (axis.ranged ? `${axis.name} ${value}` : spelt(axis, value));
 
-/** A cell's place in its case, as changes.py writes it: torch, exporter, opset, runtime and version. */
-export const placeOf = (cell) =>
-  [cell.export.torch, cell.export.exporter, cell.export.opset, cell.runtime.name, cell.runtime.version];
-
-export function placeText([torch, exporter, opset, runtime, version]) {
-  const parts = [torch && `torch ${torch}`, exporterName(exporter), opset && `opset ${opset}`, `${runtime} ${version}`];
-  return parts.filter(Boolean).join(", ");
-}
+/** A cell's place in its case, as changes.py writes it: the export's axes, then the runtime and its version. */
+export const placeOf = (cell) => [...exportAxes.map(({ name }) => cell.export[name]), cell.runtime.name, cell.runtime.version];
+export const placeText = (place) =>
+  [...exportAxes.map((axis, i) => place[i] && phrase(axis, place[i])), place.slice(-2).join(" ")].filter(Boolean).join(", ");
 
 /** Names a cell in the address. It holds no index, so a link still works in the next night's report. */
 export const cellId = (name, place) => [name, ...place].join("~");
 
 export function findCell(id) {
-  const subject = casesByName.get(id.split("~").slice(0, -5).join("~"));
+  const subject = casesByName.get(id.split("~").slice(0, -2 - exportAxes.length).join("~"));
   return subject?.cells.find((cell) => cellId(subject.name, placeOf(cell)) === id);
 }
 

@@ -1,6 +1,6 @@
 // The search box and the filters, and which cells they leave.
 import { address, go, link } from "./address.js";
-import { axes, cases, data, exporterName, runtimes } from "./data.js";
+import { cases, data, exportAxes, phrase, runtimes } from "./data.js";
 import { byId, fill, h } from "./dom.js";
 import { MARKS } from "./marks.js";
 
@@ -11,14 +11,12 @@ const occurring = new Set(data.verdicts.map((verdict) => verdict.severity));
 const CHOICES = [
   ["topic", "Topic", distinct(cases.map((subject) => subject.topic).filter(Boolean)).map((topic) => [topic, topic])],
   ["verdict", "Verdict", Object.keys(MARKS).filter((key) => occurring.has(key)).map((key) => [key, MARKS[key].label])],
-  ["torch", "torch", axes.torch.map((torch) => [torch, torch])],
-  ["exporter", "Exporter", axes.exporter.map((exporter) => [exporter, exporterName(exporter)])],
-  ["opset", "Opset", axes.opset.map((opset) => [opset, opset])],
+  ...exportAxes.map((axis) => [axis.name, axis.title, axis.values.map((value) => [value, phrase(axis, value)])]),
   ["runtime", "Runtime", runtimes.map((runtime) => [runtime.pin, runtime.label])],
 ];
 const FILTERS = ["q", "reach", "operator", ...CHOICES.map(([name]) => name)];
 const CLEARED = Object.fromEntries(FILTERS.map((name) => [name, null]));
-export const AXIS_FILTERS = ["torch", "exporter", "opset", "runtime"];
+export const AXIS_FILTERS = [...exportAxes.map(({ name }) => name), "runtime"];
 
 export function buildFilters() {
   const search = h("input", {
@@ -35,7 +33,7 @@ export function buildFilters() {
       "select",
       { name, "aria-label": label, change: (event) => go({ [name]: event.target.value }) },
       h("option", { value: "" }, `${label}: all`),
-      choices.map(([value, text]) => h("option", { value }, name === "torch" || name === "opset" ? `${name} ${text}` : text)),
+      choices.map(([value, text]) => h("option", { value }, text)),
     ),
   );
   fill(byId("filters"), search, selects, h("span.applied"));
@@ -70,16 +68,15 @@ export function showFilters(names) {
 
 /** The filters in the address, as tests. */
 export function selection() {
-  const { q = "", topic, verdict, reach, torch, exporter, opset, runtime, operator } = Object.fromEntries(address());
+  const { q = "", topic, verdict, reach, runtime, operator, ...rest } = Object.fromEntries(address());
+  const pinned = exportAxes.filter(({ name }) => rest[name]);
   const words = q.toLowerCase().split(/\s+/).filter(Boolean);
   const shownRuntimes = runtimes.filter(({ pin, name }) => !runtime || runtime === pin || runtime === name);
   const keepsCell = ({ export: made, runtime: ran }) =>
-    (!torch || made.torch === torch) &&
-    (!exporter || made.exporter === exporter) &&
-    (!opset || String(made.opset) === opset) &&
+    pinned.every(({ name }) => String(made[name]) === rest[name]) &&
     (!operator || made.graph.operators.includes(operator)) &&
     shownRuntimes.includes(ran);
-  const narrowed = Boolean(torch || exporter || opset || runtime || operator);
+  const narrowed = Boolean(pinned.length || runtime || operator);
   return {
     verdict,
     reach,

@@ -4,7 +4,7 @@ import { caseHeadline, caseView } from "./case.js";
 import { causesHeadline, causesView } from "./causes.js";
 import { buildDrawer, showCell } from "./cell.js";
 import { differencePanel } from "./changes.js";
-import { axes, cells, data, exporterName } from "./data.js";
+import { cells, data, exportAxes, phrase } from "./data.js";
 import { byId, counted, fill, h, moment } from "./dom.js";
 import { AXIS_FILTERS, buildFilters, selection, showFilters } from "./filters.js";
 import { historyHeadline, historyView } from "./history.js";
@@ -58,9 +58,9 @@ function draw() {
 
 function buildFrame() {
   const { started, complete, left_out: leftOut } = data.run;
-  const span = (name, values) => values.length && `${name} ${values[0]}${values.length > 1 ? ` to ${values.at(-1)}` : ""}`;
-  const exporter = axes.exporter.length === 1 && exporterName(axes.exporter[0]);
-  const parts = [counted(cells.length, "cell"), span("torch", axes.torch), exporter, span("opset", axes.opset), moment(started)];
+  const span = (axis, [first, ...rest]) =>
+    first && (rest.length ? axis.ranged && phrase(axis, `${first} to ${rest.at(-1)}`) : phrase(axis, first));
+  const parts = [counted(cells.length, "cell"), ...exportAxes.map((axis) => span(axis, axis.values)), moment(started)];
   byId("facts").textContent = parts.filter(Boolean).join(" · ");
 
   const errors = cells.filter((cell) => cell.verdict.status === "error").length;

@@ -1,6 +1,6 @@
 // Case × runtime, grouped by topic, with what works for each case.
 import { caseLink, link } from "./address.js";
-import { cases, cells, exporterName, runtimes } from "./data.js";
+import { axes, cases, cells, runtimes, spelt } from "./data.js";
 import { counted, grouped, h, number, paged, unseen } from "./dom.js";
 import { nothingFound } from "./filters.js";
 import { chip, legend, mark, ruleText, runtimeName, score, tally, tallyText } from "./marks.js";
@@ -68,7 +68,7 @@ function meeting(subject, runtime, shown) {
   if (!here.length) return h("td", attributes, h("span.quiet", "not run"));
   const exports = new Set(shown.map((cell) => cell.export));
   if (exports.size === new Set([...exports].map((made) => made.exporter)).size) {
-    return h("td", attributes, h("span.chips", here.map((cell) => chip(cell, exporterName(cell.export.exporter)))));
+    return h("td", attributes, h("span.chips", here.map((cell) => chip(cell, spelt(axes.exporter, cell.export.exporter)))));
   }
   const counts = tally(here);
   // The case's name is the row's tab stop, and leads to the same place.

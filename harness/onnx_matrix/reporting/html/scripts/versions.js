@@ -1,5 +1,5 @@
 // What the run was made of: its axes, what it left out, and each environment's packages.
-import { axes, data, exporterName, runtimes } from "./data.js";
+import { data, exportAxes, runtimes, spelt } from "./data.js";
 import { counted, disclosure, h, moment, pagedList } from "./dom.js";
 
 /** Terms and their values; a term with no value is left out. */
@@ -24,9 +24,7 @@ export function runView() {
       "Grid",
       facts(
         ["Started", moment(started) + (complete ? "" : ", interrupted")],
-        ["torch", axes.torch.join(", ")],
-        ["Exporters", axes.exporter.map(exporterName).join(", ")],
-        ["Opsets", axes.opset.join(", ")],
+        ...exportAxes.map((axis) => [axis.title + (axis.name === "torch" ? "" : "s"), axis.values.map((value) => spelt(axis, value)).join(", ")]),
         ["Runtimes", runtimes.map((runtime) => runtime.label).join(", ")],
         ["onnx-matrix", tool],
       ),
