@@ -123,3 +123,9 @@ def test_bounds_leave_nothing_out(seed: int) -> None:
     for places, inside in situations(seed):
         text = space.bounds(space.mask(inside), space.mask(places))
         assert inside <= read_rule(text or EVERYWHERE, places)[0], text
+
+
+def test_a_case_that_was_an_onnx_file_and_is_now_a_script() -> None:
+    places = [*FULL, *((None, None, 17, runtime) for runtime in RUNTIMES)]
+    assert rule(lambda t, e, o, r: t is None, places) == "ONNX file"
+    assert rule(lambda t, e, o, r: t is not None, places) == "TorchScript or dynamo"

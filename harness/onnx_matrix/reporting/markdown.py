@@ -94,7 +94,7 @@ def _write_causes(page: Page, run: Run) -> None:
     rows = [
         table_row(
             (
-                cause.verdict + (f" in {prose(', '.join(cause.culprits), in_table=True)}" if cause.culprits else ""),
+                cause.verdict + (f" in {prose(cause.culprits, in_table=True)}" if cause.culprits else ""),
                 cause.extent,
                 code(cause.message, in_table=True),
                 listed([code(case, in_table=True) for case in cause.cases], 3),

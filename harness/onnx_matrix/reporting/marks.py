@@ -119,30 +119,27 @@ class CauseLine(NamedTuple):
     """What is said of a cause, or of several that differ only in their runtime."""
 
     verdict: str
-    culprits: list[str]
-    """The runtimes; or `the exporter`, for a wrong result that is its fault."""
-    extent: str
-    cases: list[str]
+    cases: tuple[str, ...]
     message: str
     rule: str
+    culprits: str
+    """The runtimes; or `the exporter`, for a wrong result that is its fault."""
+    extent: str
 
 
 def cause_lines(run: Run) -> list[CauseLine]:
     """Worst first."""
     alike = grouped(
-        ((words(each.status, each.stage, each.symptom), not each.runtime, each.cases, each.message, each.rule), each)
+        ((words(each.status, each.stage, each.symptom), each.cases, each.message, each.rule, not each.runtime), each)
         for each in causes(run)
     )
     return [
         CauseLine(
-            verdict=words(first.status, first.stage, first.symptom),
-            culprits=sorted(filter(None, map(_culprit, (first, *rest)))),
-            extent=counted(sum(cause.count for cause in (first, *rest)), "cell" if first.runtime else "export"),
-            cases=list(first.cases),
-            message=first.message,
-            rule=first.rule,
+            *shared[:-1],
+            culprits=", ".join(sorted(filter(None, map(_culprit, group)))),
+            extent=counted(sum(cause.count for cause in group), "cell" if group[0].runtime else "export"),
         )
-        for first, *rest in alike.values()
+        for shared, group in alike.items()
     ]
 
 

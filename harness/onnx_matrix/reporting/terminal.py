@@ -20,7 +20,7 @@ def render_table(run: Run, difference: Difference | None = None, *, colour: bool
     screen.heading(totals(run) + ".")
     if not run.complete:
         screen.paragraph(INTERRUPTED, Style.ALARM)
-    _draw_left_out(screen, run)
+    _draw_list(screen, "Left out", [(sentence, "", "") for sentence in run.left_out[:_LEFT_OUT]], len(run.left_out))
     _draw_notes(screen, run)
     _draw_causes(screen, run)
     if difference is not None:
@@ -28,41 +28,32 @@ def render_table(run: Run, difference: Difference | None = None, *, colour: bool
     return screen.text()
 
 
-def _draw_left_out(screen: Screen, run: Run) -> None:
-    if run.left_out:
-        screen.heading("Left out")
-    for sentence in run.left_out[:_LEFT_OUT]:
-        screen.paragraph(sentence, indent=2, hang=2)
-    _draw_rest(screen, len(run.left_out) - _LEFT_OUT)
-
-
 def _draw_notes(screen: Screen, run: Run) -> None:
-    if not is_small(run):
-        if noted := sum(bool(cell.notes) for cell in run.cells):
-            screen.heading(f"The report has notes on {counted(noted, 'cell')}.", Style.DIM)
-        return
-    notes = list(notes_of(run).items())
-    if notes:
-        screen.heading("Notes")
-    for (case, note), where in notes[:_NOTES]:
-        screen.paragraph(f"{case}: {one_line(note, _TEXT)}", indent=2, hang=2)
-        screen.paragraph(where and f"where: {one_line(where, _TEXT)}", Style.DIM, indent=4)
-    _draw_rest(screen, len(notes) - _NOTES)
+    if is_small(run):
+        notes = [(f"{case}: {one_line(note, _TEXT)}", "", where) for (case, note), where in notes_of(run).items()]
+        _draw_list(screen, "Notes", notes[:_NOTES], len(notes))
+    elif noted := sum(bool(cell.notes) for cell in run.cells):
+        screen.heading(f"The report has notes on {counted(noted, 'cell')}.", Style.DIM)
 
 
 def _draw_causes(screen: Screen, run: Run) -> None:
-    found = cause_lines(run)
-    if found:
-        screen.heading("Causes, worst first")
+    found, items = cause_lines(run), []
     for cause in sample_of(found, _CAUSES):
-        culprits = f" in {', '.join(cause.culprits)}" if cause.culprits else ""
+        culprits = f" in {cause.culprits}" if cause.culprits else ""
         title = f"{cause.verdict}{culprits} ({cause.extent}): {listed(cause.cases, 3)}"
-        screen.paragraph(title, Style.BOLD, indent=2, hang=2)
-        screen.paragraph(one_line(cause.message, _TEXT), indent=4)
-        screen.paragraph(cause.rule and f"where: {one_line(cause.rule, _TEXT)}", Style.DIM, indent=4)
-    _draw_rest(screen, len(found) - _CAUSES)
+        items.append((title, cause.message, cause.rule))
+    _draw_list(screen, "Causes, worst first", items, len(found), Style.BOLD)
 
 
-def _draw_rest(screen: Screen, more: int) -> None:
-    if more > 0:
-        screen.paragraph(f"… and {more:,} more in the report.", indent=2)
+def _draw_list(
+    screen: Screen, heading: str, items: list[tuple[str, str, str]], total: int, style: Style = Style.PLAIN
+) -> None:
+    """Some of `total` items. Each is a title, and perhaps a message and where it applies."""
+    if items:
+        screen.heading(heading)
+    for title, message, where in items:
+        screen.paragraph(title, style, indent=2, hang=2)
+        screen.paragraph(one_line(message, _TEXT), indent=4)
+        screen.paragraph(where and f"where: {one_line(where, _TEXT)}", Style.DIM, indent=4)
+    if total > len(items):
+        screen.paragraph(f"… and {total - len(items):,} more in the report.", indent=2)

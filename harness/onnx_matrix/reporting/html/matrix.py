@@ -1,7 +1,7 @@
 """A run as the page reads it (see scripts/data.js): columns of numbers that point into tables of distinct values."""
 
-from collections.abc import Hashable, Iterable
-from typing import Any, Generic, TypeVar
+from collections.abc import Iterable
+from typing import Any
 
 from msgspec import structs
 
@@ -15,32 +15,28 @@ from onnx_matrix.reporting.html.packing import BLOCK_TEXTS, Texts
 
 _GRAPH = ("operators", "opset_written", "checker", "warnings")
 
-_Key = TypeVar("_Key", bound=Hashable)
 
+class _Table(dict[Any, int]):
+    """Numbers distinct values: those given, then others in the order in which they are first looked up."""
 
-class _Table(dict[_Key, int], Generic[_Key]):
-    """Numbers distinct values in the order in which they are first looked up."""
+    def __init__(self, values: Iterable[Any] = ()) -> None:
+        super().__init__((value, number) for number, value in enumerate(values))
 
-    def __missing__(self, key: _Key) -> int:
-        self[key] = len(self)
-        return self[key]
+    def __missing__(self, key: Any) -> int:
+        return self.setdefault(key, len(self))
 
 
 def describe_run(run: Run, texts: Texts) -> dict[str, Any]:
     """Everything that the page shows of one run. Its logs and scripts go to `texts`."""
     cells, found, answered = run.cells, causes(run), answers(run)
-    cases = _numbered(answered)
-    runtimes = _numbered(runtimes_of(cells))
-    environments = _numbered(run.environments)
+    cases, runtimes, environments = _Table(answered), _Table(runtimes_of(cells)), _Table(run.environments)
+    export_numbers, verdicts, graphs = _Table(), _Table(), _Table()
     cause_of = {key: number for number, cause in enumerate(found) for key in cause.cells}
 
-    export_numbers: _Table[tuple[Any, ...]] = _Table()
     export_column = [export_numbers[cell.case, *export_values(cell)] for cell in cells]
     exports = [run.exports.get(key) or Export(**key._asdict()) for key in map(ExportKey._make, export_numbers)]
     _add_logs(run, exports, texts)
 
-    verdicts: _Table[tuple[Any, ...]] = _Table()
-    graphs: _Table[tuple[Any, ...]] = _Table()
     return {
         "run": {"started": run.started, "tool": run.tool_version, "complete": run.complete, "left_out": run.left_out},
         "block_texts": BLOCK_TEXTS,
@@ -70,10 +66,6 @@ def describe_run(run: Run, texts: Texts) -> dict[str, Any]:
         "verdicts": [_verdict(dict(zip(VERDICT_FIELDS, verdict, strict=True))) for verdict in verdicts],
         "causes": [_cause(cause, cases) for cause in found],
     }
-
-
-def _numbered(values: Iterable[_Key]) -> dict[_Key, int]:
-    return {value: number for number, value in enumerate(values)}
 
 
 def _axis(axis: Axis, exports: list[Export]) -> dict[str, Any]:

@@ -2,7 +2,7 @@
 import { address, viewLink } from "./address.js";
 import { causeRow, causesOf } from "./causes.js";
 import { axes, casesByName, exportAxes, phrase } from "./data.js";
-import { grouped, h, joined, pagedList, scrolling, unseen } from "./dom.js";
+import { h, joined, pagedList, scrolling, unseen } from "./dom.js";
 import { nothingFound } from "./filters.js";
 import { chip, legend, ruleText, runtimeName, tally, total } from "./marks.js";
 import { answer } from "./overview.js";
@@ -84,7 +84,7 @@ function runtimeCard(subject, runtime, shown) {
   // The rows and columns are torch and the opset. Each combination on the other axes has a grid of its own.
   const others = exportAxes.filter(({ name }) => name !== "torch" && name !== "opset" && valuesOf(name, shown).length > 1);
   const sorted = others.reduceRight((some, { name }) => valuesOf(name, some).flatMap((value) => some.filter((cell) => cell.export[name] === value)), here);
-  const grids = [...grouped(sorted, (cell) => others.map((axis) => phrase(axis, cell.export[axis.name])).join(", "))]
+  const grids = [...Map.groupBy(sorted, (cell) => others.map((axis) => phrase(axis, cell.export[axis.name])).join(", "))]
     .map(([caption, some]) => grid(some, { torches, byOpset, caption: caption || false }));
   return h(
     "section.card.runtime-card",

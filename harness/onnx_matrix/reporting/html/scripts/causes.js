@@ -1,7 +1,7 @@
 // Failures by root cause, the dangerous kinds first.
 import { caseLink } from "./address.js";
 import { causes, cells } from "./data.js";
-import { counted, disclosure, grouped, h, joined, number, pagedList } from "./dom.js";
+import { counted, disclosure, h, joined, number, pagedList } from "./dom.js";
 import { nothingFound } from "./filters.js";
 import { cellLink, mark, ruleText, verdictText } from "./marks.js";
 
@@ -17,7 +17,7 @@ const SECTIONS = {
 
 /** The causes of some cells, in the run's order, each with its cells among them. */
 export function causesOf(some) {
-  const groups = grouped(some.filter((cell) => cell.cause), (cell) => cell.cause);
+  const groups = Map.groupBy(some.filter((cell) => cell.cause), (cell) => cell.cause);
   return [...groups].map(([cause, its]) => ({ cause, its })).sort((a, b) => a.cause.index - b.cause.index);
 }
 
@@ -68,7 +68,7 @@ export function causesView(chosen) {
   if (!causes.length) return h("p.empty", cells.length ? "Every cell passes." : "This run has no cells.");
   const entries = causesOf(chosen.cases.flatMap(chosen.cellsOf)).filter((entry) => causeFound(chosen, entry));
   if (!entries.length) return nothingFound("causes");
-  const sections = [...grouped(entries, ({ cause }) => cause.severity)].map(([severity, members]) => {
+  const sections = [...Map.groupBy(entries, ({ cause }) => cause.severity)].map(([severity, members]) => {
     const [title, meaning] = SECTIONS[severity];
     return h(
       `section.card.causes-${severity}`,

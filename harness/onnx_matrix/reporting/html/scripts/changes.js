@@ -1,7 +1,7 @@
 // What changed against a baseline or an earlier run. History draws its changes in the same way.
 import { caseLink, link } from "./address.js";
 import { casesByName, cellId, data, placeText } from "./data.js";
-import { counted, disclosure, grouped, h, number, pagedList, unseen } from "./dom.js";
+import { counted, disclosure, h, number, pagedList, unseen } from "./dom.js";
 import { labelled, ruleText } from "./marks.js";
 
 const KINDS = {
@@ -13,7 +13,7 @@ const KINDS = {
 };
 
 export function changeSummary(groups) {
-  const parts = [...grouped(groups, (group) => group.kind)].map(([kind, members]) => {
+  const parts = [...Map.groupBy(groups, (group) => group.kind)].map(([kind, members]) => {
     const count = members.reduce((sum, group) => sum + group.cells.length, 0);
     return `${number(count)} ${KINDS[kind][count === 1 ? 1 : 2]}`;
   });
@@ -49,7 +49,7 @@ function changeRow(group) {
 export const changeList = (groups) => pagedList(h("ul.changes"), groups, 6, changeRow);
 
 export function packageList(packages) {
-  const same = grouped(packages, (change) => JSON.stringify([change.package, change.old, change.new]));
+  const same = Map.groupBy(packages, (change) => JSON.stringify([change.package, change.old, change.new]));
   return pagedList(h("ul.packages"), [...same.values()], 8, (changes) =>
     h(
       "li",

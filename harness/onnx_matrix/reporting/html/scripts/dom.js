@@ -32,17 +32,6 @@ export const joined = (items, separator) => items.filter(Boolean).flatMap((item,
 export const scrolling = (label, table) => h("div.scrolls", { tabindex: 0, role: "group", "aria-label": label }, table);
 export const headings = (...names) => h("thead", h("tr", names.map((name) => h("th", { scope: "col" }, name))));
 
-/** A Map from `key(item)` to the items that have it, in order. */
-export function grouped(items, key) {
-  const groups = new Map();
-  for (const item of items) {
-    const name = key(item);
-    if (!groups.has(name)) groups.set(name, []);
-    groups.get(name).push(item);
-  }
-  return groups;
-}
-
 /** Calls `add` for the first `size` items, and gives a button that adds more. So a huge run opens at once. */
 export function paged(items, size, add) {
   let shown = 0;

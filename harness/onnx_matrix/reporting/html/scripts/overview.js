@@ -1,7 +1,7 @@
 // Case × runtime, grouped by topic, with what works for each case.
 import { caseLink, link } from "./address.js";
 import { axes, cases, cells, runtimes, spelt } from "./data.js";
-import { counted, grouped, h, number, paged, unseen } from "./dom.js";
+import { counted, h, number, paged, unseen } from "./dom.js";
 import { nothingFound } from "./filters.js";
 import { chip, legend, mark, ruleText, runtimeName, score, tally, tallyText } from "./marks.js";
 
@@ -24,7 +24,7 @@ export function answer(subject) {
 
 /** The headline: how many cases work, each count a filter. */
 export function reachSummary({ reach: chosen }) {
-  const counts = grouped(cases, (subject) => subject.reach);
+  const counts = Map.groupBy(cases, (subject) => subject.reach);
   const tiles = Object.keys(REACHES).filter((reach) => counts.has(reach)).map((reach) =>
     h(
       "a.tile",
@@ -80,8 +80,8 @@ export function overview(chosen) {
   const rows = overviewRows(chosen);
   if (!rows.length) return nothingFound("cases");
   const shown = rows.flatMap((row) => row.shown);
-  const byRuntime = grouped(shown, (cell) => cell.runtime);
-  const sizes = grouped(rows, (row) => row.group);
+  const byRuntime = Map.groupBy(shown, (cell) => cell.runtime);
+  const sizes = Map.groupBy(rows, (row) => row.group);
   const table = h(
     "table.matrix.overview",
     h(

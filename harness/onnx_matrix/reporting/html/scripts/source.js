@@ -1,6 +1,6 @@
 // A case's script, with the blamed lines marked.
 import { longText } from "./data.js";
-import { fill, grouped, h } from "./dom.js";
+import { fill, h } from "./dom.js";
 
 const KEYWORDS = "import|from|as|class|def|return|if|elif|else|for|while|in|with|try|except|lambda|not|and|or|None|True|False";
 const TOKENS = new RegExp(String.raw`(#.*|""".*"""|"[^"]*"|'[^']*'|\b(?:${KEYWORDS})\b)`);
@@ -16,7 +16,7 @@ function coloured(line) {
 /** The listing, which fills once its text is unpacked. It marks the lines on which `some` cells are blamed. */
 export function listing(subject, some) {
   const blames = some.map((cell) => cell.verdict.blame).filter((blame) => blame?.file === subject.path);
-  const byLine = grouped(blames, (blame) => blame.line);
+  const byLine = Map.groupBy(blames, (blame) => blame.line);
   const code = h("pre.listing", { tabindex: 0, role: "group", "aria-label": `Source of ${subject.name}` });
   longText(subject.text).then((text) => {
     const lines = text.trimEnd().split(/\r\n?|\n/).map((line, i) => {
