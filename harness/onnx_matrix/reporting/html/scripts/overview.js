@@ -1,7 +1,7 @@
 // Case × runtime, grouped by topic, with what works for each case.
 import { caseLink, link } from "./address.js";
-import { cases, cells, exporterName, runtimes } from "./data.js";
-import { counted, grouped, h, number, paged, unseen } from "./dom.js";
+import { axes, cases, cells, runtimes, spelt } from "./data.js";
+import { counted, h, number, paged, unseen } from "./dom.js";
 import { nothingFound } from "./filters.js";
 import { chip, legend, mark, ruleText, runtimeName, score, tally, tallyText } from "./marks.js";
 
@@ -24,7 +24,7 @@ export function answer(subject) {
 
 /** The headline: how many cases work, each count a filter. */
 export function reachSummary({ reach: chosen }) {
-  const counts = grouped(cases, (subject) => subject.reach);
+  const counts = Map.groupBy(cases, (subject) => subject.reach);
   const tiles = Object.keys(REACHES).filter((reach) => counts.has(reach)).map((reach) =>
     h(
       "a.tile",
@@ -68,7 +68,7 @@ function meeting(subject, runtime, shown) {
   if (!here.length) return h("td", attributes, h("span.quiet", "not run"));
   const exports = new Set(shown.map((cell) => cell.export));
   if (exports.size === new Set([...exports].map((made) => made.exporter)).size) {
-    return h("td", attributes, h("span.chips", here.map((cell) => chip(cell, exporterName(cell.export.exporter)))));
+    return h("td", attributes, h("span.chips", here.map((cell) => chip(cell, spelt(axes.exporter, cell.export.exporter)))));
   }
   const counts = tally(here);
   // The case's name is the row's tab stop, and leads to the same place.
@@ -80,8 +80,8 @@ export function overview(chosen) {
   const rows = overviewRows(chosen);
   if (!rows.length) return nothingFound("cases");
   const shown = rows.flatMap((row) => row.shown);
-  const byRuntime = grouped(shown, (cell) => cell.runtime);
-  const sizes = grouped(rows, (row) => row.group);
+  const byRuntime = Map.groupBy(shown, (cell) => cell.runtime);
+  const sizes = Map.groupBy(rows, (row) => row.group);
   const table = h(
     "table.matrix.overview",
     h(
