@@ -9,6 +9,7 @@ import typer
 from typer import Option
 
 from onnx_matrix.cli.console import log_steps
+from onnx_matrix.records.axes import AXES
 
 if TYPE_CHECKING:
     from onnx_matrix.api.options import Options
@@ -19,10 +20,10 @@ def _text(help: str, metavar: str, *names: str) -> Any:
 
 
 Grid = Annotated[str | None, _text("quick (the default), full, or one from pyproject.toml.", "NAME")]
-Torch = Annotated[list[str] | None, _text("Torch releases, such as 1.13.1,2.16,latest.", "VERSIONS")]
-Exporter = Annotated[list[str] | None, _text("torchscript, dynamo or both.", "NAMES")]
-Opset = Annotated[list[str] | None, _text("Opsets, such as 13,17-20.", "NUMBERS")]
-Runtime = Annotated[list[str] | None, _text("Runtimes, such as tvm,opencv==4.14. `runtimes` lists them.", "NAMES")]
+_AXES = {
+    axis.name: Annotated[list[str] | None, _text(axis.flag.help, axis.flag.metavar, axis.flag.name)] for axis in AXES
+}
+Torch = Annotated[list[str] | None, _text("The torch release whose database is read.", "VERSION")]
 Python = Annotated[str | None, _text("Use the torch and the runtimes of this environment.", "PATH")]
 Packages = Annotated[list[str] | None, _text("A package that the script needs. May be repeated.", "PACKAGE", "--with")]
 Backend = Annotated[str | None, _text("Which of PyTorch's builds to install; cpu is the smallest.", "NAME")]
@@ -40,10 +41,7 @@ Baseline = Annotated[Path | None, _text("A baseline, or an earlier run, to compa
 
 _SHARED: dict[str, Any] = {
     "grid": Grid,
-    "torch": Torch,
-    "exporter": Exporter,
-    "opset": Opset,
-    "runtime": Runtime,
+    **_AXES,
     "python": Python,
     "packages": Packages,
     "export": Export,

@@ -2,12 +2,11 @@
 
 import pytest
 
+from onnx_matrix.records.axes import AXES
+
 _OPTIONS = {
     "grid": "A named grid.",
-    "torch": "Torch releases.",
-    "exporter": "Exporters.",
-    "opset": "Opsets.",
-    "runtime": "Runtimes.",
+    **{axis.name: axis.flag.help for axis in AXES},
     "python": "An existing environment.",
     "torch-backend": "Which of PyTorch's builds to install.",
     "memory": "The memory limit of each step.",

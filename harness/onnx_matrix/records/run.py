@@ -2,7 +2,7 @@
 
 from msgspec import Struct
 
-from onnx_matrix.records.cell import Cell, CellKey, Exporter, ExportKey
+from onnx_matrix.records.cell import Cell, CellKey, Exporter, ExportKey, export_values
 
 
 class CaseInfo(Struct, frozen=True, kw_only=True):
@@ -57,7 +57,7 @@ class Export(Struct, frozen=True, kw_only=True):
 
     @property
     def key(self) -> ExportKey:
-        return ExportKey(self.case, self.torch, self.exporter, self.opset)
+        return ExportKey(self.case, *export_values(self))
 
 
 class Selection(Struct, frozen=True, kw_only=True):
