@@ -64,7 +64,7 @@ def _load(point: EntryPoint, taken: set[str]) -> Runtime:
     runtime = point.load()
     if not isinstance(runtime, Runtime):
         raise TypeError(f"{point.value} is no onnx_matrix.Runtime")
-    return runtime
+    return runtime.guarded(point.name)
 
 
 def errors_of(library: str) -> Errors:

@@ -1,11 +1,16 @@
 """What a package gives to add a runtime. docs/plugins.md walks through one."""
 
+import logging
 import re
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any, get_type_hints
 
-from msgspec import Struct
+from msgspec import Struct, ValidationError, convert, to_builtins
+from msgspec.structs import force_setattr, replace
 from packaging.version import Version
+
+_log = logging.getLogger(__name__)
 
 
 class Era(Struct, frozen=True):
@@ -73,10 +78,16 @@ class Runtime(Library, frozen=True, kw_only=True):
     """False if importing the adapter starts a thread, so that a fork of its process would hang."""
 
     def __post_init__(self) -> None:
-        if isinstance(self.distributions, str) or not (self.distributions and self.known and self.eras):
-            raise ValueError("a runtime needs a tuple of distributions, a release and an era")
+        _check_types(self, "summary", "distributions", "releases", "eras", "options", "forks")
+        _check_types(self.errors, "lacks_operator", "names_operator", "noise")
+        if not (self.distributions and self.known and self.eras and all(era.pythons for era in self.eras)):
+            raise ValueError("a runtime needs a distribution, a release, an era and a Python")
+        if any(each != sorted(each) for each in (self.known, [Version(era.since) for era in self.eras])):
+            raise ValueError("its releases and its eras must come oldest first")
         if not Path(self.adapter).is_file():
             raise ValueError(f"its adapter {Path(self.adapter).name} is missing")
+        # The worker has another working directory.
+        force_setattr(self, "adapter", Path(self.adapter).absolute())
         if not all(option.values for option in self.options.values()):
             raise ValueError("each option needs a value")
         if any(re.compile(each).groups != 1 for each in (*self.errors.lacks_operator, *self.errors.names_operator)):
@@ -84,6 +95,38 @@ class Runtime(Library, frozen=True, kw_only=True):
         for pattern, replacement in self.errors.noise:
             re.sub(pattern, replacement, "")
 
+    def guarded(self, name: str) -> "Runtime":
+        """The same, except that a fault in one of its functions is a warning, and the error is read without it."""
+        unwrap = _guard(name, "unwrap", self.errors.unwrap, str | None)
+        logged = _guard(name, "logged", self.errors.logged, list[str])
+        return replace(self, errors=replace(self.errors, unwrap=unwrap, logged=logged))
+
     @property
     def defaults(self) -> dict[str, str]:
         return {name: option.values[0] for name, option in self.options.items()}
+
+
+def _check_types(record: Struct, *names: str) -> None:
+    """A struct checks nothing when it is made, and a string in place of a tuple would fail far from its plugin."""
+    kinds = get_type_hints(type(record))
+    for name in names:
+        try:
+            force_setattr(record, name, convert(to_builtins(getattr(record, name)), kinds[name]))
+        except (TypeError, ValidationError) as error:
+            raise TypeError(f"{name}: {error}") from error
+
+
+def _guard(plugin: str, field: str, function: Callable[..., object], returns: Any) -> Callable[..., Any]:
+    warned = False
+
+    def guarded(*texts: str) -> Any:
+        nonlocal warned
+        try:
+            return convert(function(*texts), returns)
+        except (Exception, SystemExit) as error:
+            if not warned:
+                warned = True
+                _log.warning("Warning: the runtime plugin %s has a broken `%s` (%.200r)", plugin, field, error)
+            return getattr(Errors(), field)(*texts)
+
+    return guarded

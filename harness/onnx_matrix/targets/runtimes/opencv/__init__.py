@@ -39,10 +39,8 @@ RUNTIME = Runtime(
         Era("4.10.0.84"),
     ),
     adapter=Path(__file__).with_name("adapter.py"),
-    options={
-        "fusion": Option(("on", "off"), "Whether layers are fused."),
-        "winograd": Option(("on", "off"), "Whether convolutions may use Winograd's algorithm."),
-    },
+    # Fusion is no option: in OpenCV 5.1, `enableFusion(False)` leaves a network that can't be run.
+    options={"winograd": Option(("on", "off"), "Whether OpenCV 4's convolutions may use Winograd's algorithm.")},
     errors=Errors(
         lacks_operator=(r"Can't create layer .*? of type \"(?:[\w.]+\.)?(\w+)\"",),
         names_operator=(r"[Nn]ode \[(\w+)@",),

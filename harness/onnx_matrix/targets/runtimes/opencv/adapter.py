@@ -16,9 +16,8 @@ def load(model: Any) -> Callable[[dict[str, Any]], list[Any]]:
     if net.empty():
         # OpenCV 5 only logs why it could not import the model.
         raise RuntimeError("readNetFromONNX returned an empty network")
-    if model.options["fusion"] == "off":
-        net.enableFusion(False)
-    if model.options["winograd"] == "off":
+    # The algorithm came with its switch, in 4.7.
+    if model.options["winograd"] == "off" and hasattr(net, "enableWinograd"):
         net.enableWinograd(False)
 
     def run(feed: dict[str, Any]) -> list[Any]:

@@ -1,0 +1,37 @@
+"""IREE, compiled for the CPU."""
+
+import os
+import tempfile
+from typing import Any, Callable
+
+import iree.compiler.tools
+import iree.runtime
+from iree.compiler.tools.import_onnx import __main__ as import_onnx
+
+ML_DTYPES = True
+
+_FLAGS = [
+    # So that the verdict doesn't depend on the machine.
+    "--iree-llvmcpu-target-cpu=generic",
+    # Left alone, the compiler turns a float64 model into a float32 one.
+    "--iree-input-demote-f64-to-f32=false",
+]
+
+
+def load(model: Any) -> Callable[[dict[str, Any]], list[Any]]:
+    flags = [*_FLAGS, f"--iree-opt-level={model.options['optimization']}"]
+    with tempfile.TemporaryDirectory() as folder:
+        imported = os.path.join(folder, "model.mlir")
+        import_onnx.main(import_onnx.parse_arguments([model.path, "-o", imported]))
+        compiled = iree.compiler.tools.compile_file(imported, target_backends=["llvm-cpu"], extra_args=flags)
+    module = iree.runtime.load_vm_flatbuffer(compiled, driver="local-sync")
+    # The function is named after the graph, and has an asynchronous twin.
+    [function] = [
+        module[name.removesuffix("$async")] for name in module.vm_module.function_names if name.endswith("$async")
+    ]
+
+    def run(feed: dict[str, Any]) -> list[Any]:
+        results = function(*feed.values())
+        return [result.to_host() for result in (results if len(model.outputs) > 1 else [results])]
+
+    return run
