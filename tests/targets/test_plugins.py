@@ -114,7 +114,7 @@ def test_an_adapter_that_cannot_be_loaded_spoils_only_its_own_cells(project, lau
     project.own_store()
     made = project.run("relu.onnx", *HERE, "--runtime", ",".join(adapters), "--launcher", launcher)
     assert made.verdict(runtime="sound") == "pass"
-    for name, cause in {"imports": "not_there", "exits": "7", "empty": "'load'"}.items():
+    for name, cause in {"imports": "not_there", "exits": "ended while it started", "empty": "'load'"}.items():
         cell = made.cell(runtime=name)
         assert cell.status == "error"
         assert f"of {name} " in cell.message

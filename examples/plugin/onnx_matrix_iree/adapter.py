@@ -26,9 +26,8 @@ def load(model: Any) -> Callable[[dict[str, Any]], list[Any]]:
         compiled = iree.compiler.tools.compile_file(imported, target_backends=["llvm-cpu"], extra_args=flags)
     module = iree.runtime.load_vm_flatbuffer(compiled, driver="local-sync")
     # The function is named after the graph, and has an asynchronous twin.
-    [function] = [
-        module[name.removesuffix("$async")] for name in module.vm_module.function_names if name.endswith("$async")
-    ]
+    [twin] = [name for name in module.vm_module.function_names if name.endswith("$async")]
+    function = module[twin.removesuffix("$async")]
 
     def run(feed: dict[str, Any]) -> list[Any]:
         results = function(*feed.values())
