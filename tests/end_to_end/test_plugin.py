@@ -1,7 +1,10 @@
 """examples/plugin, installed beside a wheel of ours, with the real IREE."""
 
+import base64
+import re
 import subprocess
 import sys
+import zlib
 
 import numpy as np
 import onnx
@@ -9,7 +12,7 @@ import pytest
 
 from onnx_matrix.environments import uv
 from onnx_matrix.environments.store import Store
-from project import ROOT, script
+from project import ROOT
 
 pytestmark = pytest.mark.real
 
@@ -42,8 +45,10 @@ def test_it_runs_and_is_reported(user, launcher):
     made = user.run("right", "wrong", "unknown.onnx", *IREE, "--launcher", launcher, "--no-cache")
     assert (made.verdict("right"), made.verdict("wrong")) == ("pass", "fail compare values")
     assert made.verdict("unknown") == "fail load exception"
-    page = (made.folder / "index.html").read_text()
-    assert ("iree" in page, "No Op registered for Unknown" in page) == (True, True)
+    blocks = re.findall(r"(?<![\w+/])eJ[\w+/]{40,}=*", (made.folder / "index.html").read_text("utf-8"))
+    shown = b"".join(zlib.decompress(base64.b64decode(block)) for block in blocks)
+    assert b'"iree"' in shown
+    assert b"No Op registered for Unknown" in shown
 
 
 def test_its_errors_lead_to_a_line(user):
@@ -62,7 +67,9 @@ def test_reduce_writes_a_script_that_fails_by_itself(user):
     assert (ended.returncode, "failed to legalize" in ended.stderr) == (1, True)
 
 
-def test_fix_finds_a_remedy(user):
-    call = "(torch.randn(2, 3),), 'm.onnx', input_names=['x'], dynamic_axes={'x': {0: 'batch'}}"
-    user.write("export.py", script("x / len(x)", call=call))
-    assert "1. use static shapes" in user.command("fix", "export.py", "--torch", "2.0.1", "--opset", "17", *IREE).text
+def test_fix_saves_a_file_that_works(user):
+    function = '<domain: "own", opset_import: ["": 18]> Twice (a) => (b) { b = Add(a, a) }'
+    text = '<ir_version: 8, opset_import: ["": 18, "own": 1]> g (float[2] x) => (float[2] y) { y = own.Twice(x) }'
+    user.write("function.onnx", onnx.parser.parse_model(f"{text} {function}").SerializeToString())
+    assert "1. inline the functions" in user.command("fix", "function.onnx", *IREE, "--out", "fixed").text
+    assert user.run("fixed/model.onnx", *IREE).verdict() == "pass"
