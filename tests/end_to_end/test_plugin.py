@@ -17,7 +17,6 @@ from project import ROOT
 pytestmark = pytest.mark.real
 
 IREE = ("--runtime", "iree==3.14.0")
-ANTIALIAS = ("bilinear_antialias", "--torch", "2.16.0", "--exporter", "dynamo", "--opset", "18", *IREE)
 
 
 @pytest.fixture(scope="module")
@@ -27,6 +26,17 @@ def user(shared_project):
     uv.run("pip", "install", "--no-deps", "--python", sys.executable, "--target", site, *packages, cache=cache)
     shared_project.variables["PYTHONPATH"] = str(site)
     return shared_project
+
+
+@pytest.fixture(scope="module")
+def antialias(user):
+    """A Resize that IREE can't convert, with its stack where an exporter puts it."""
+    nodes = 'r = Relu(x) s = Constant<value = int64[4] {1, 1, 2, 2}>() y = Resize<mode="linear", antialias=1>(r, , , s)'
+    path = user.model("antialias", f"g (float[1,1,4,4] x) => (float[1,1,2,2] y) {{ {nodes} }}")
+    model = onnx.load(path)
+    model.graph.node[2].doc_string = f'File "{user.folder / "net.py"}", line 13, in forward'
+    onnx.save(model, path)
+    return path.name
 
 
 def test_it_is_listed_with_its_option(user):
@@ -51,15 +61,15 @@ def test_it_runs_and_is_reported(user, launcher):
     assert b"No Op registered for Unknown" in shown
 
 
-def test_its_errors_lead_to_a_line(user):
-    told = user.command("explain", *ANTIALIAS).text
+def test_its_errors_lead_to_a_line(user, antialias):
+    told = user.command("explain", antialias, *IREE).text
     assert "fail at load (exception): failed to legalize operation onnx.Resize Stages" in told
     assert "the runtime's fault" in told
-    assert "Resize at cases/resizing/bilinear_antialias.py:13" in told
+    assert "Resize at net.py:13" in told
 
 
-def test_reduce_writes_a_script_that_fails_by_itself(user):
-    assert "repro.py fails by itself" in user.command("reduce", *ANTIALIAS, "--out", "bug").out
+def test_reduce_writes_a_script_that_fails_by_itself(user, antialias):
+    assert "repro.py fails by itself" in user.command("reduce", antialias, *IREE, "--out", "bug").out
     assert [node.op_type for node in onnx.load(user.folder / "bug" / "model.onnx").graph.node] == ["Resize"]
     assert "iree-base-runtime==3.14.0" in (user.folder / "bug" / "requirements.txt").read_text()
     python = next(Store().folder("iree-3.14.0").glob("*/bin/python"))
