@@ -3,8 +3,8 @@ from pathlib import Path
 import pytest
 
 from onnx_matrix.chains.scrub import Scrubber
-from onnx_matrix.engine.launch import WORKER
 from onnx_matrix.planning.cases import corpus
+from onnx_matrix.worker.protocol import WORKER
 
 STORE = "/people/zoë/my (own) store"
 

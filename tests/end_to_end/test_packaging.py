@@ -6,8 +6,8 @@ import zipfile
 
 import pytest
 
-from onnx_matrix.engine.launch import WORKER
 from onnx_matrix.environments import uv
+from onnx_matrix.worker.protocol import WORKER
 from project import ONE, ROOT
 
 pytestmark = pytest.mark.real

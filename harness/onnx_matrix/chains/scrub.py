@@ -4,9 +4,9 @@ import functools
 import re
 from pathlib import Path
 
-from onnx_matrix.engine.launch import WORKER
 from onnx_matrix.planning.cases import corpus
 from onnx_matrix.verdicts.messages import COLOUR
+from onnx_matrix.worker.protocol import WORKER
 
 # A cached run may come from another copy of onnx-matrix.
 _ANY_WORKER = re.compile(r"(?<![\w.])/[^\s\"'<>()]*/(?=onnx_matrix/(?:worker|targets)/)")

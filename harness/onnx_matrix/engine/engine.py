@@ -19,7 +19,7 @@ from msgspec.structs import replace
 
 from onnx_matrix.engine.cache import Address, Cache
 from onnx_matrix.engine.hiding import hidden
-from onnx_matrix.engine.launch import WORKER, Launcher, Means, WorkerLostError
+from onnx_matrix.engine.launch import Launcher, Means, WorkerLostError
 from onnx_matrix.engine.loop import Loop, in_thread
 from onnx_matrix.engine.reads import Digests, Reads
 from onnx_matrix.engine.releases import Releases
@@ -36,7 +36,7 @@ from onnx_matrix.records.secrets import Secrets
 from onnx_matrix.steps.settled import is_settled, was_disturbed
 from onnx_matrix.steps.step import OWN, Done, Key, Step
 from onnx_matrix.targets.catalogue import catalogue
-from onnx_matrix.worker.protocol import READS, Export, Order, Outcome, Setup
+from onnx_matrix.worker.protocol import READS, WORKER, Export, Order, Outcome, Setup
 
 _Answer = TypeVar("_Answer")
 _log = logging.getLogger(__name__)

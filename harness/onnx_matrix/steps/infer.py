@@ -1,7 +1,5 @@
 """Run one model in one runtime. Equal models share an inference."""
 
-from pathlib import Path
-
 from msgspec import Struct
 
 from onnx_matrix.environments.spec import Spec
@@ -15,7 +13,7 @@ from onnx_matrix.worker.protocol import Adapter, Infer, Outcome, Registered, Ret
 
 EVALUATOR = OWN
 """As a runtime, our own environment means ONNX's reference evaluator."""
-_EVALUATOR = Adapter("evaluator", str(Path(protocol.__file__).with_name("graphs") / "evaluator.py"))
+_EVALUATOR = Adapter("evaluator", str(protocol.WORKER / "graphs" / "evaluator.py"))
 
 
 class Model(Struct, frozen=True, kw_only=True):

@@ -12,7 +12,7 @@ from onnx_matrix.verdicts.verdict import problem_of
 from onnx_matrix.worker import protocol
 from onnx_matrix.worker.protocol import Export, ExportedApart, ListOpsets, Outcome, RunScript, Setup
 
-_TRIVIAL = Path(protocol.__file__).with_name("script") / "check_case.py"
+_TRIVIAL = protocol.WORKER / "script" / "check_case.py"
 
 
 def run_script(job: Job, exports: tuple[Export, ...], reference: bool, extensions: Path, claims: Path) -> Step[Outcome]:

@@ -11,7 +11,6 @@ from onnx_matrix.records.errors import SetupError
 from onnx_matrix.worker import protocol
 from onnx_matrix.worker.protocol import Order, Outcome, Setup
 
-WORKER = Path(protocol.__file__).resolve().parent
 START_SECONDS = 600
 # A forked child hangs if its parent has used a thread pool.
 _ONE_THREAD = ("OMP", "OPENBLAS", "MKL", "NUMEXPR", "RAYON")

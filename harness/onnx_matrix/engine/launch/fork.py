@@ -13,10 +13,10 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
-from onnx_matrix.engine.launch import START_SECONDS, WORKER, Means, WorkerLostError, variables
+from onnx_matrix.engine.launch import START_SECONDS, Means, WorkerLostError, variables
 from onnx_matrix.environments.spec import Spec
 from onnx_matrix.records.errors import SetupError
-from onnx_matrix.worker.protocol import Order, Outcome, Setup, decode, encode
+from onnx_matrix.worker.protocol import WORKER, Order, Outcome, Setup, decode, encode
 
 assert sys.platform == "linux"
 _log = logging.getLogger(__name__)

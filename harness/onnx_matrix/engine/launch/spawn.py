@@ -8,11 +8,11 @@ from contextlib import suppress
 
 import psutil
 
-from onnx_matrix.engine.launch import START_SECONDS, WORKER, Means, WorkerLostError, variables
+from onnx_matrix.engine.launch import START_SECONDS, Means, WorkerLostError, variables
 from onnx_matrix.environments.spec import Spec
 from onnx_matrix.environments.tether import Tether
 from onnx_matrix.records.errors import SetupError
-from onnx_matrix.worker.protocol import Order, Outcome, Setup, encode
+from onnx_matrix.worker.protocol import WORKER, Order, Outcome, Setup, encode
 from onnx_matrix.worker.watch import TICK, Watch
 
 _log = logging.getLogger(__name__)

@@ -1,0 +1,12 @@
+"""Every request that the controller sends and every fact that a worker reports. Both sides import this.
+
+A worker reports each fact as it learns it, so that it outlives a crash. A step's `Outcome` is those facts and how its
+process ended.
+"""
+
+from .core import *  # noqa: F403
+from .graphs import *  # noqa: F403
+from .inference import *  # noqa: F403
+from .models import *  # noqa: F403
+from .script import *  # noqa: F403
+from .writing import *  # noqa: F403

@@ -1,0 +1,138 @@
+"""What every step has: an order, stages, and an outcome."""
+
+from __future__ import annotations
+
+import dataclasses
+import json
+from enum import Enum
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
+
+if TYPE_CHECKING:
+    from typing import dataclass_transform
+else:
+
+    def dataclass_transform(**options):
+        return lambda kind: kind
+
+
+WORKER = Path(__file__).resolve().parents[1]
+# The files that steps leave in their folders.
+MODEL, NODES, STACKS, READS = "model.onnx", "nodes.json", "stacks.json", "reads"
+INPUTS, REFERENCE, OUTPUTS = "inputs.tensors", "reference.tensors", "outputs.tensors"
+
+_KINDS: dict[str, type[Record]] = {}
+_Fact = TypeVar("_Fact", bound="Record")
+
+
+@dataclass_transform(frozen_default=True)
+class Record:
+    """A frozen dataclass that can travel. Its fields hold records, tuples and what JSON has."""
+
+    def __init_subclass__(cls) -> None:
+        _KINDS[cls.__name__] = dataclasses.dataclass(frozen=True)(cls)
+
+
+def encode(value: object) -> bytes:
+    """One line."""
+    return json.dumps(value, default=lambda record: {"@": type(record).__name__, **vars(record)}).encode() + b"\n"
+
+
+def decode(line: bytes) -> Any:
+    def frozen(value: Any) -> Any:
+        return tuple(map(frozen, value)) if isinstance(value, list) else value
+
+    def build(fields: dict[str, Any]) -> Record:
+        return _KINDS[fields.pop("@")](**{name: frozen(value) for name, value in fields.items()})
+
+    return json.loads(line, object_hook=build)
+
+
+class Request(Record):
+    module: ClassVar[str]
+    """The module of `worker/steps/` that performs it."""
+
+
+class Export(Record):
+    exporter: str
+    opset: int
+
+
+class Setup(Record):
+    """What a worker gets ready for, before its first order."""
+
+    module: str
+    adapter: str | None = None
+    exports: tuple[Export, ...] = ()
+    warm: bool = True
+    """False allows imports, and no short cut."""
+
+
+class Order(Record):
+    request: Request
+    folder: str
+    """The only place where the step writes, besides `temporary`."""
+    temporary: str
+    timeout: float
+    memory: int
+    shared: bool = False
+    """Whether the process may go on to another order."""
+
+
+class Entered(Record):
+    """A failure inside a stage is the library's or the case's, and one outside every stage is ours."""
+
+    stage: str | None
+
+
+class Clock(Record):
+    """From now on a second counts for `rate` against the time limit."""
+
+    rate: float = 1
+    restart: bool = False
+
+
+class End(str, Enum):
+    DONE = "done"
+    SKIP = "skip"
+    EXCEPTION = "exception"
+    EXIT = "exit"
+    SIGNAL = "signal"
+    TIMEOUT = "timeout"
+    MEMORY = "memory"
+
+
+class Raised(Record):
+    kinds: tuple[str, ...]
+    """The exception's class, then its bases."""
+    text: str
+
+
+class Ending(Record):
+    end: End
+    stage: str | None = None
+    code: int = 0
+    errors: tuple[Raised, ...] = ()
+    """The chain of causes, the root last."""
+    reason: str = ""
+    """For a skip."""
+    log: str = ""
+
+    @property
+    def done(self) -> bool:
+        return self.end == End.DONE
+
+
+class Outcome(Record):
+    ending: Ending
+    facts: tuple[Record, ...] = ()
+
+    def all(self, kind: type[_Fact]) -> list[_Fact]:
+        return [fact for fact in self.facts if isinstance(fact, kind)]
+
+    def last(self, kind: type[_Fact]) -> _Fact | None:
+        return next(reversed(self.all(kind)), None)
+
+
+class Noted(Record):
+    text: str

@@ -1,0 +1,39 @@
+"""A model file."""
+
+from __future__ import annotations
+
+from .core import Record, Request
+
+
+class Inspect(Request):
+    module = "inspect_model"
+    model: str
+    users: bool
+    """Whether it is the user's own file, whose weights may change."""
+
+
+class Graph(Record):
+    inputs: tuple[str, ...]
+    outputs: tuple[str, ...]
+    tensors_only: bool
+    opset: int | None
+    operators: tuple[str, ...]
+    external: tuple[str, ...]
+    digest: str
+
+
+class Node(Record):
+    name: str
+    op: str
+    outputs: tuple[str, ...]
+    stack: str
+
+
+class MakeReference(Request):
+    module = "model_reference"
+    model: str
+    data_sets: tuple[str, ...]
+
+
+class Referenced(Record):
+    """One more set has its expected outputs."""
