@@ -10,12 +10,14 @@ from onnx_matrix.planning.jobs import Job
 from onnx_matrix.steps.step import Key, Step
 from onnx_matrix.verdicts.verdict import problem_of
 from onnx_matrix.worker import protocol
-from onnx_matrix.worker.protocol import Export, ExportedApart, ListOpsets, Outcome, RunScript, Setup
+from onnx_matrix.worker.protocol import Export, ExportedApart, ListOpsets, Narrowed, Outcome, RunScript, Setup
 
 _TRIVIAL = protocol.WORKER / "script" / "check_case.py"
 
 
-def run_script(job: Job, exports: tuple[Export, ...], reference: bool, extensions: Path, claims: Path) -> Step[Outcome]:
+def run_script(
+    job: Job, exports: tuple[Export, ...], reference: bool, extensions: Path, claims: Path, avoid: tuple[int, ...] = (), beyond: tuple[Narrowed, ...] = ()
+) -> Step[Outcome]:
     assert job.torch is not None
     python_path = os.environ.get("PYTHONPATH", "").split(os.pathsep) if job.torch.python is None else []
     request = RunScript(
@@ -31,6 +33,9 @@ def run_script(job: Job, exports: tuple[Export, ...], reference: bool, extension
         assigns_other_inputs=job.case.assigns_other_inputs,
         embed=job.embed,
         static=job.static,
+        ranges=tuple((name, *bounds) for name, bounds in job.case.settings.ranges.items()),
+        avoid=avoid,
+        beyond=beyond,
     )
     return Step(
         label=f"script {job.case.name}" + ("" if reference else f", {exports[0].exporter} opset {exports[0].opset}"),

@@ -3,14 +3,14 @@
 from msgspec.structs import replace
 
 from onnx_matrix.records.cell import Deviation, Stage, Status, Symptom
-from onnx_matrix.verdicts.verdict import PASS, Verdict
+from onnx_matrix.verdicts.verdict import MAY_BE_ROUNDING, PASS, Verdict, unverified
 from onnx_matrix.worker.protocol import Compared, Difference
 
 
-def of_output(name: str, compared: Compared, is_number: bool = False) -> Verdict:
-    """`pass`, `partial` or `fail`. A Python number has no dtype."""
+def of_output(name: str, compared: Compared, is_number: bool = False, derived: bool = False) -> Verdict:
+    """`pass`, `partial` or `fail`. A Python number has no dtype. What a `derived` set can't tell is no caveat."""
     got, expected, again = compared.got, compared.expected, compared.again
-    unsteady = _verdict(Status.PARTIAL, Symptom.UNVERIFIED, name, "the reference differs from one run to the next")
+    unsteady = unverified(f"output {name}: the reference differs from one run to the next")
     shapes, dtypes = f"shape {got.shape}, expected {expected.shape}", f"dtype {got.dtype}, expected {expected.dtype}"
     if again and again.got.shape != expected.shape:
         return unsteady
@@ -20,7 +20,11 @@ def of_output(name: str, compared: Compared, is_number: bool = False) -> Verdict
         return _verdict(Status.FAIL, Symptom.DTYPE, name, dtypes)
     if again and (again.difference is None or again.difference.wrong):
         return unsteady
-    if compared.difference.wrong:
+    if compared.difference.among_ties and not derived:
+        return unverified(f"output {name}: it differs where it depends on the order of ties, which torch leaves open")
+    if compared.difference.vague and not derived:
+        return unverified(f"output {name}: rounding alone can move its values so far that they can't be checked")
+    if compared.difference.wrong and not compared.difference.among_ties:
         return _wrong_values(name, compared.difference, expected.dtype == "text")
     if again:
         return unsteady
@@ -37,7 +41,7 @@ def _wrong_values(name: str, difference: Difference, is_text: bool) -> Verdict:
     parts += ["with NaN or infinity in other places"] if difference.non_finite else []
     deviation = Deviation(name, difference.wrong, difference.total, difference.max_error, difference.max_reference)
     verdict = _verdict(Status.FAIL, Symptom.VALUES, name, ", ".join(parts))
-    return verdict if is_text else replace(verdict, deviation=deviation)
+    return verdict if is_text else replace(verdict, deviation=deviation, notes=(MAY_BE_ROUNDING,) * difference.near)
 
 
 def _verdict(status: Status, symptom: Symptom, name: str, text: str) -> Verdict:

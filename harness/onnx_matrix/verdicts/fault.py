@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from onnx_matrix.records.cell import Fault, Stage, Status, Symptom
-from onnx_matrix.verdicts.verdict import Verdict
+from onnx_matrix.verdicts.verdict import MAY_BE_ROUNDING, Verdict
 
 
 class Witness(NamedTuple):
@@ -30,6 +30,8 @@ def whose(cell: Verdict, siblings: Sequence[Witness], valid: bool | None, evalua
     if evaluator is None or not is_open(cell, siblings, valid):
         return _evident(cell, siblings, valid) if _can_be_blamed(cell) else None
     works_elsewhere = any(other.right for other in siblings)
+    if MAY_BE_ROUNDING in cell.notes:
+        return Fault.RUNTIME if not evaluator.alike and (evaluator.right or works_elsewhere) else None
     if evaluator.alike:
         # A runtime that departs from the standard may happen to agree with torch.
         return None if works_elsewhere else Fault.EXPORTER

@@ -6,10 +6,10 @@ from msgspec.structs import replace
 
 from onnx_matrix.records.cell import Fault, Stage, Status, Symptom
 from onnx_matrix.targets.runtime import Errors
-from onnx_matrix.verdicts import messages
+from onnx_matrix.verdicts import interface, messages
 from onnx_matrix.verdicts.compare import of_output
 from onnx_matrix.verdicts.facts import Exported, Inferred
-from onnx_matrix.verdicts.verdict import PASS, Verdict, broken, describe, of_ending
+from onnx_matrix.verdicts.verdict import PASS, Verdict, broken, describe, of_ending, unverified
 from onnx_matrix.worker.protocol import Compared, End, InputSet, Pair, Reference
 
 VALID = "valid"
@@ -117,28 +117,68 @@ def _positions(described: InputSet, count: int) -> list[int] | None:
 
 
 def of_inference(
-    exported: Exported, inferred: Inferred, compared: dict[str, Compared], errors: Errors = Errors()
+    exported: Exported,
+    inferred: Inferred,
+    compared: dict[str, Compared],
+    errors: Errors = Errors(),
+    extremes: bool = False,
 ) -> Verdict:
     """The first failure in the order of the input sets; else the weightiest caveat; else a pass.
 
-    `compared` goes by the reference's name for each of the `pairs`.
+    `compared` goes by the reference's name for each of the `pairs`. A failure on an extreme set is only a note, unless
+    the case asks for `extremes`.
     """
     assert exported.reference is not None
-    reference, caveats = exported.reference, []
-    if not exported.repeatable:
-        caveats.append(_unverified("the script builds a different model or example each time it runs: seed it"))
-    for index in range(len(reference.sets)):
-        if index >= len(inferred.outputs):
-            verdict = of_ending(inferred.ending, Stage.RUN, errors)
-            return _on_set(verdict, reference, index) if verdict.stage == Stage.RUN else verdict
-        for verdict in _of_set(exported, index, inferred.outputs[index], compared) if exported.repeatable else ():
-            if verdict.status == Status.FAIL:
-                return _on_set(verdict, reference, index)
+    reference, caveats, notes = exported.reference, _caveats(exported), []
+    for index, described in enumerate(reference.sets):
+        stopped, lenient = index >= len(inferred.outputs), described.extreme and not extremes
+        if stopped:
+            verdicts = [of_ending(inferred.ending, Stage.RUN, errors)]
+            if verdicts[0].stage != Stage.RUN:
+                return verdicts[0]
+        else:
+            verdicts = _of_set(exported, index, inferred.outputs[index], compared) if exported.repeatable else []
+        for verdict in verdicts:
             if verdict.status == Status.PARTIAL:
-                caveats.append(verdict)
-    if not inferred.ending.done:
-        return of_ending(inferred.ending, Stage.RUN, errors)
-    return min(caveats, key=lambda verdict: verdict.symptom != Symptom.UNVERIFIED, default=PASS)
+                caveats += [] if lenient else [verdict]
+            elif verdict.status == Status.FAIL and (lenient or (_overflows(described, index, compared) and not extremes)):
+                notes.append(f"on an extreme input ({described.about}): {verdict.message}")
+                break
+            elif verdict.status == Status.FAIL and described.doubtful and (stopped or verdict.symptom == Symptom.SHAPE):
+                doubt = "rounding or a tie decides the result" if exported.export else "no input sizes were found to fit"
+                caveats.append(unverified(f"{doubt} on {described.name}: {verdict.message}"))
+            elif verdict.status != Status.PASS:
+                return _on_set(verdict, reference, index)
+        if stopped:
+            break
+    else:
+        if not inferred.ending.done:
+            return of_ending(inferred.ending, Stage.RUN, errors)
+    verdict = min(caveats, key=lambda verdict: verdict.symptom != Symptom.UNVERIFIED, default=PASS)
+    return replace(verdict, notes=(*verdict.notes, *notes))
+
+
+def _caveats(exported: Exported) -> list[Verdict]:
+    """What keeps a file from passing in any runtime."""
+    assert exported.reference is not None
+    caveats, fed = [], feeds(exported) or ()
+    if not exported.repeatable:
+        caveats.append(unverified("the script builds a different model or example each time it runs: seed it"))
+    if lost := interface.losses(exported, fed):
+        message = "; ".join(list(dict.fromkeys(lost))[:4])
+        caveats.append(Verdict(status=Status.PARTIAL, stage=Stage.EXPORT, symptom=Symptom.INTERFACE, message=message))
+    reached = {exported.reference.inputs[position] for _, position in fed}
+    for path in exported.reference.unvaried:
+        if path not in reached:
+            caveats.append(unverified(f"the file doesn't take {path}, and eager torch took no other value for it"))
+    return caveats
+
+
+def _overflows(described: InputSet, index: int, compared: dict[str, Compared]) -> bool:
+    """Larger values are ordinary, but an overflow on them is an extreme."""
+    found = [each.difference for name, each in compared.items() if name.startswith(f"{index}.") and each.difference]
+    wrong = [each for each in found if each.wrong]
+    return described.name == "larger" and bool(wrong) and all(each.non_finite and not each.max_error for each in wrong)
 
 
 def _of_set(exported: Exported, index: int, count: int, compared: dict[str, Compared]) -> list[Verdict]:
@@ -146,7 +186,7 @@ def _of_set(exported: Exported, index: int, count: int, compared: dict[str, Comp
     described = exported.reference.sets[index]
     if exported.known_sets is not None and index >= exported.known_sets:
         reason = describe(exported.eager, "the reference")[1]
-        return [_unverified(f"it runs, and ONNX's reference evaluator can't give a reference: {reason}")]
+        return [unverified(f"it runs, and ONNX's reference evaluator can't give a reference: {reason}")]
     positions, verdicts = _positions(described, count), []
     message = f"{count} outputs, expected {len(described.outputs)}"
     if positions is None:
@@ -156,12 +196,8 @@ def _of_set(exported: Exported, index: int, count: int, compared: dict[str, Comp
         verdicts.append(Verdict(status=Status.PARTIAL, stage=Stage.COMPARE, symptom=Symptom.SHAPE, message=message))
     for position in positions:
         name = described.outputs[position]
-        verdicts.append(of_output(name, compared[f"{index}.{position}"], name in described.numbers))
+        verdicts.append(of_output(name, compared[f"{index}.{position}"], name in described.numbers, described.derived))
     return verdicts
-
-
-def _unverified(message: str) -> Verdict:
-    return Verdict(status=Status.PARTIAL, stage=Stage.COMPARE, symptom=Symptom.UNVERIFIED, message=message)
 
 
 def _on_set(verdict: Verdict, reference: Reference, index: int) -> Verdict:
@@ -174,5 +210,5 @@ def _on_set(verdict: Verdict, reference: Reference, index: int) -> Verdict:
         verdict,
         input_set=failed.name,
         message=f"{verdict.message} (input set: {failed.name})",
-        notes=(ONLY_EXAMPLE_SHAPE,) if only_example else (),
+        notes=(*verdict.notes, *(ONLY_EXAMPLE_SHAPE,) * only_example),
     )

@@ -1,17 +1,22 @@
 """What is worth knowing of a cell besides its verdict."""
 
 from onnx_matrix.planning.jobs import Job
+from onnx_matrix.records.cell import Exporter
 from onnx_matrix.verdicts.facts import Exported, Inferred
+from onnx_matrix.verdicts.frozen import CALL_EVAL
 from onnx_matrix.verdicts.judge import VALID, checker
 from onnx_matrix.worker.protocol import Reference
 
 _STANDARD_DOMAINS = ("ai.onnx.ml::", "pkg.")
 
 
-def of_export(job: Job, exported: Exported) -> tuple[str, ...]:
+def of_export(job: Job, exported: Exported, exporter: Exporter | None) -> tuple[str, ...]:
     notes = [*_other_calls(job), *exported.called.notes, *exported.notes]
     if exported.reference:
         notes += exported.reference.notes
+        notes += [f"eager torch took no other value for {path}" for path in exported.reference.unvaried[:4]]
+        if exported.reference.needs_eval and exporter == Exporter.DYNAMO:
+            notes.append(CALL_EVAL)
         if _ignores_input(exported.reference):
             notes.append("the reference doesn't depend on the input, so a pass shows little")
     if (objection := checker(exported)) not in (VALID, None):
@@ -39,7 +44,7 @@ def _other_calls(job: Job) -> list[str]:
 def _ignores_input(reference: Reference) -> bool:
     """Whether inputs of one shape differed, and never made the outputs differ."""
     by_shape: dict[object, list[tuple[str, str]]] = {}
-    for each in reference.sets:
+    for each in (each for each in reference.sets if not each.extreme):
         by_shape.setdefault(each.shapes, []).append((each.inputs_digest, each.outputs_digest))
     varied = [sets for sets in by_shape.values() if len({inputs for inputs, _ in sets}) > 1]
     if varied:

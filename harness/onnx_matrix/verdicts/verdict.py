@@ -23,9 +23,15 @@ class Verdict(Struct, frozen=True, kw_only=True):
     notes: tuple[str, ...] = ()
     input_set: str | None = None
     deviation: Deviation | None = None
+    tried: str = ""
 
 
 PASS = Verdict(status=Status.PASS)
+MAY_BE_ROUNDING = "the error is close to what rounding allows"
+
+
+def unverified(message: str) -> Verdict:
+    return Verdict(status=Status.PARTIAL, stage=Stage.COMPARE, symptom=Symptom.UNVERIFIED, message=message)
 
 
 def broken(message: str) -> Verdict:

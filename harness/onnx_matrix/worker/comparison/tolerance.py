@@ -1,4 +1,4 @@
-"""How far a float may be from the reference. docs/verdicts.md gives the reasons."""
+"""How far each float may be from the reference. docs/verdicts.md gives the reasons."""
 
 from __future__ import annotations
 
@@ -15,72 +15,66 @@ PIECE = 1 << 20
 class _Precision(NamedTuple):
     relative: float
     of_scale: float
-    most_noise: float
+    of_noise: float
 
 
-_PRECISIONS = {
-    "float64": _Precision(1e-6, 1e-7, 1e-8),
-    "float32": _Precision(1e-3, 1e-4, 1e-5),
-    "float16": _Precision(1e-2, 4e-3, 4e-3),
-    "bfloat16": _Precision(4e-2, 2e-2, 2e-2),
+# Where each operation's rounding was measured, the fixed part only has to cover what a runtime approximates.
+_MEASURED = {
+    "float64": _Precision(1e-7, 1e-8, 32),
+    "float32": _Precision(1e-4, 2e-6, 32),
+    "float16": _Precision(2e-3, 5e-4, 4),
+    "bfloat16": _Precision(1.6e-2, 4e-3, 4),
 }
-# In eight bits or fewer, one step is a wrong answer.
-_EXACT = _Precision(0, 0, 0)
-_SMALLEST_MASK = 1e3
-_MASK_GAP = 100
-# A mask that was added to scores may be as small as Swin's -100, or stand close to large scores.
-_SMALLEST_ADDED_MASK = 50
-_ADDED_MASK_GAP = 8
-_FEWEST_MASKED = 8
+_UNMEASURED = {
+    "float64": _Precision(1e-6, 1e-7, 8),
+    "float32": _Precision(1e-3, 1e-4, 8),
+    "float16": _Precision(1e-2, 4e-3, 4),
+    "bfloat16": _Precision(4e-2, 2e-2, 4),
+}
+# In eight bits or fewer, one step is a wrong answer, unless the value lay on the boundary.
+_EXACT = _Precision(0, 0, 1)
+_USUAL_NOISE = 2
 
 
 class Allowance:
-    """The largest error that passes, for the elements of a reference that is judged as `dtype`."""
+    """The largest error that passes, for the elements of a reference that is judged as `dtype`.
 
-    def __init__(self, whole: Array, dtype: str, noise: Array | None, own: Tolerance) -> None:
-        precision = _PRECISIONS.get(dtype, _EXACT)
+    `noise` only tells whether it was measured. `example` is the same output on the example, whose size is the least
+    that this one is held to.
+    """
+
+    def __init__(self, whole: Array, dtype: str, noise: Array | None, own: Tolerance, example: Array = None) -> None:
+        precision = (_UNMEASURED if noise is None else _MEASURED).get(dtype, _EXACT)
         self._relative = precision.relative if own.rtol is None else own.rtol
-        self._floors = [(np.inf, own.atol or 0.0)]
-        if own.atol is not None:
-            return
-        # The scale of a large output is taken from a sample.
-        chosen = slice(None) if whole.size <= PIECE else np.random.RandomState(0).randint(whole.size, size=PIECE)
-        reference = doubles(whole.reshape(-1)[chosen])
-        magnitude = np.where(np.isfinite(reference), np.abs(reference), 0)
-        moved = np.zeros_like(magnitude) if noise is None else doubles(noise.reshape(-1)[chosen])
-        distinct = np.unique(magnitude[np.isfinite(reference)])
-        floor = max(precision.of_scale * _scale(distinct), min(precision.most_noise, 10 * moved.max(initial=0)))
-        self._floors = [(np.inf, floor)]
-        # A mask's magnitude says nothing of the values beside it, which are held to a scale and a noise of their own.
-        for below in (*_below_wide_gaps(distinct), *_below_added_mask(reference, distinct)):
-            noisiest = moved[magnitude <= below[-1]].max(initial=0)
-            self._floors.append((below[-1], max(precision.of_scale * (_scale(below) or 1), 10 * noisiest)))
+        self._of_noise, self._floor = (precision.of_noise, 0.0) if own.atol is None else (0, own.atol)
+        self.rough = 10 * _UNMEASURED.get(dtype, _EXACT).relative
+        """The share of a typical value beyond which an error is more than a last digit."""
+        sizes = _sizes(whole)
+        self.typical = float(sizes[len(sizes) // 2]) if len(sizes) else 0.0
+        if own.atol is None:
+            largest = max(sizes.max(initial=0), 0 if example is None else _sizes(example).max(initial=0))
+            # Low, so that neither a mask nor a column of large values speaks for the rest.
+            low = sizes[len(sizes) // 20] if noise is None and len(sizes) >= 20 else 0
+            self._floor = precision.of_scale * float(max(min(1, largest or 1), low))
 
-    def of(self, reference: Array) -> Array:
-        magnitude = np.where(np.isfinite(reference), np.abs(reference), 0)
-        floors = [np.where(magnitude <= top, floor, np.inf) for top, floor in self._floors]
-        return self._relative * magnitude + np.minimum.reduce(floors)
+    def of(self, reference: Array, noise: Array = 0) -> Array:
+        """For any one element."""
+        return self._fixed(reference) + (self._of_noise * noise if self._of_noise else 0)
+
+    def of_many(self, reference: Array, noise: Array = 0) -> Array:
+        """What all but a few must keep to: the rest of the allowance is for an element whose noise came out low."""
+        return self._fixed(reference) + (min(self._of_noise, _USUAL_NOISE) * noise if self._of_noise else 0)
+
+    def _fixed(self, reference: Array) -> Array:
+        return self._relative * np.where(np.isfinite(reference), np.abs(reference), 0) + self._floor
 
 
 def doubles(array: Array) -> Array:
     return (np.stack([array.real, array.imag], -1) if array.dtype.kind == "c" else array).astype(np.float64)
 
 
-def _scale(distinct: Array) -> float:
-    return float(max(min(1, distinct[-1]), distinct[(len(distinct) - 1) // 2])) if len(distinct) else 0.0
-
-
-def _below_wide_gaps(distinct: Array) -> list[Array]:
-    """The magnitudes under each wide gap that has only large ones above it."""
-    gaps = np.flatnonzero((distinct[1:] >= _SMALLEST_MASK) & (distinct[1:] / _MASK_GAP >= distinct[:-1]))
-    return [distinct[: gap + 1] for gap in gaps]
-
-
-def _below_added_mask(reference: Array, distinct: Array) -> list[Array]:
-    """The magnitudes under a tight cluster of many large negative values, if there is one."""
-    top = distinct.max(initial=0)
-    below = distinct[distinct < top / 2]
-    if top < _SMALLEST_ADDED_MASK or not len(below) or below[-1] > top / _ADDED_MASK_GAP:
-        return []
-    cluster = reference[np.isfinite(reference) & (np.abs(reference) >= top / 2)]
-    return [below] if len(cluster) >= _FEWEST_MASKED and (cluster < 0).all() else []
+def _sizes(whole: Array) -> Array:
+    """The distinct finite magnitudes, in order. Those of a large output are taken from a sample."""
+    chosen = slice(None) if whole.size <= PIECE else np.random.RandomState(0).randint(whole.size, size=PIECE)
+    values = doubles(whole.reshape(-1)[chosen])
+    return np.unique(np.abs(values[np.isfinite(values)]))

@@ -75,6 +75,12 @@ class Difference(Record):
     max_error: float = 0
     max_reference: float = 0
     non_finite: bool = False
+    among_ties: bool = False
+    """Whether every wrong value depends on a choice that torch leaves open."""
+    near: bool = False
+    """Whether rounding can't be ruled out as the cause."""
+    vague: bool = False
+    """Whether it passes only by an allowance so wide that it checks little."""
 
 
 class Compared(Record):

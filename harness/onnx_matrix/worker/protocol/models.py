@@ -12,6 +12,15 @@ class Inspect(Request):
     """Whether it is the user's own file, whose weights may change."""
 
 
+class Port(Record):
+    """An input or an output, as the file declares it."""
+
+    name: str
+    dtype: str
+    sizes: tuple[int | None, ...] | None
+    """None for an open size, or for an unknown rank."""
+
+
 class Graph(Record):
     inputs: tuple[str, ...]
     outputs: tuple[str, ...]
@@ -20,6 +29,8 @@ class Graph(Record):
     operators: tuple[str, ...]
     external: tuple[str, ...]
     digest: str
+    ports: tuple[Port, ...] = ()
+    """The inputs, then the outputs."""
 
 
 class Node(Record):

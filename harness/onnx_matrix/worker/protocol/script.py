@@ -22,6 +22,26 @@ class RunScript(Request):
     assigns_other_inputs: bool = False
     embed: bool = False
     static: bool = False
+    ranges: tuple[tuple[str, float, float], ...] = ()
+    """The header's, for some inputs."""
+    avoid: tuple[int, ...] = ()
+    """Each `Trying` that took the process with it before."""
+    beyond: tuple[Narrowed, ...] = ()
+
+
+class Declared(Record):
+    """What the call says of the file's interface."""
+
+    inputs: tuple[str, ...] = ()
+    outputs: tuple[str, ...] = ()
+    parameters: tuple[str, ...] = ()
+    """Those of `forward`."""
+    axes: tuple[tuple[str, int], ...] = ()
+    """The dynamic axes of the arguments, by path."""
+    other_axes: tuple[tuple[str, int], ...] = ()
+    """The rest of `dynamic_axes`, by name: an output's, or nobody's."""
+    stray_shapes: tuple[str, ...] = ()
+    """Keys of `dynamic_shapes` that name no argument."""
 
 
 class Called(Record):
@@ -34,6 +54,7 @@ class Called(Record):
     notes: tuple[str, ...] = ()
     fingerprint: str | None = None
     """Of the model and the example, where the script has to run more than once."""
+    declared: Declared = Declared()
 
 
 class InputSet(Record):
@@ -45,12 +66,72 @@ class InputSet(Record):
     inputs_digest: str = ""
     outputs_digest: str = ""
     finite: bool = True
+    about: str = ""
+    """What is special about it."""
+    derived: bool = False
+    """Whether we made it up."""
+    extreme: bool = False
+    doubtful: bool = False
+    """Whether the model may not take it at all, or rounding changes the shapes that it gives."""
+    output_shapes: tuple[tuple[int, ...], ...] = ()
+
+
+class Escape(Record):
+    """One time that a tensor's value or a size went into Python."""
+
+    site: str
+    file: str
+    line: int
+    how: str
+    way: str
+    """What Python got, or the side of a threshold that it lay on."""
+    decides: bool
+    in_torch: bool
+    inputs: tuple[str, ...]
+    """Those whose values it comes from."""
+    sizes: tuple[int, ...]
+    numbers: tuple[float, ...]
+    """Those that it may be compared with."""
+    gap: float | None
+
+
+class Frozen(Record):
+    """A line at which an export may freeze something that the inputs can change."""
+
+    file: str
+    line: int
+    how: str
+    what: str
+    decides: bool
+    """Whether it is a condition."""
+    turned_by: tuple[str, ...]
+    """The sets that go another way there than the example."""
+
+
+class Trying(Record):
+    """Work on a derived input has begun, or with None, ended."""
+
+    number: int | None
+
+
+class Narrowed(Record):
+    """A size that the call allows, just outside the range that dynamo assumed."""
+
+    path: str
+    axis: int
+    size: int
 
 
 class Reference(Record):
     inputs: tuple[str, ...]
     sets: tuple[InputSet, ...]
     notes: tuple[str, ...] = ()
+    dtypes: tuple[str, ...] = ()
+    frozen: tuple[Frozen, ...] = ()
+    unvaried: tuple[str, ...] = ()
+    """The tensors for which eager torch accepted no other values."""
+    needs_eval: bool = False
+    """Whether the script leaves the model in training mode, and that changes its result."""
 
 
 class SetFailed(Record):

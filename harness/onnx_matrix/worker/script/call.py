@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import contextlib
 import inspect
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any, Callable, NamedTuple
 
 import torch
@@ -39,6 +40,11 @@ class Call:
             self.example = Inputs(*self.model.example_inputs)
         else:
             self.example = self.inputs(self.args, self.options.get("kwargs"))
+        mode, modes = self.options.get("training"), torch.onnx.TrainingMode
+        self._keeps_mode = mode is True or mode in (modes.TRAINING, modes.PRESERVE)
+        if self._keeps_mode and mode != modes.PRESERVE and isinstance(self.model, torch.nn.Module):
+            # Dynamo has no such argument, and takes the model's own mode.
+            self.model.train()
 
     def inputs(self, args: Any, kwargs: Mapping[str, Any] | None = None) -> Inputs:
         """Read `args` as the export does: a bare value is the only argument, and a last dict holds the named ones."""
@@ -78,17 +84,23 @@ class Call:
         args = tuple(map_leaves(on_tensors, value, name) for name, value in zip(names, inputs.args))
         return Inputs(args, map_leaves(on_tensors, inputs.kwargs))
 
-    def set_mode(self) -> list[str]:
-        """Put the model in eval mode unless the call asks otherwise, and give the notes that this deserves."""
-        if self.is_program or not isinstance(self.model, torch.nn.Module):
+    def left_training(self) -> list[Any]:
+        """The modules that are in training mode, though the call doesn't ask for that."""
+        if self.is_program or not isinstance(self.model, torch.nn.Module) or self._keeps_mode:
             return []
-        mode = self.options.get("training")
-        if mode is True or mode == torch.onnx.TrainingMode.TRAINING:
-            self.model.train()
-        elif mode != torch.onnx.TrainingMode.PRESERVE and any(getattr(m, "training", 0) for m in self.model.modules()):
+        return [module for module in self.model.modules() if getattr(module, "training", False)]
+
+    @contextlib.contextmanager
+    def in_eval_mode(self) -> Iterator[None]:
+        """For the reference. The export gets the model as the script left it."""
+        modules = self.left_training()
+        if modules:
             self.model.eval()
-            return ["the script leaves the model in training mode; it was put in eval mode"]
-        return []
+        try:
+            yield
+        finally:
+            for module in modules:
+                module.training = True
 
 
 def _parameters(model: Any) -> dict[str, inspect.Parameter]:

@@ -1,148 +1,230 @@
-"""The reference: what eager torch returns for each input set, and how steadily.
+"""The reference: the input sets, what eager torch returns for each, and how far each value may move.
 
-The inputs are `<set>.<input>`. The reference has `<set>.<output>`, with `.noise` (how far each element moves
-when the inputs are nudged) and `.again` (another run's result, if it differed).
+The inputs are `<set>.<input>`. The reference has `<set>.<output>`, with what `rounding/measure.py` adds to it, and
+`.again`: another run's result, if it differed.
 """
 
 from __future__ import annotations
 
 import contextlib
 import copy
+import dataclasses
 import hashlib
+import itertools
 import os
 import random
+import time
+from collections.abc import Iterable
 from typing import Any, Callable
 
 import numpy as np
 import torch
 
 from .. import tensors
-from ..channel import Skip, enter, report, stage
+from ..channel import Skip, clock, in_place, report, stage
 from ..orders import Isolate
-from ..protocol import INPUTS, REFERENCE, InputSet, Outcome, Reference, SetFailed
-from . import derived_inputs, dynamic_axes
+from ..protocol import INPUTS, REFERENCE, End, Escape, InputSet, Noted, Outcome, Reference, RunScript, SetFailed, Trying
 from .call import Call, Inputs
-from .structure import leaves
+from .inputs import frozen
+from .inputs.ordinary import Deriver, Kind
+from .inputs.search import Search
+from .rounding.measure import Measured, measure
+from .values import as_doubles, digest, dtype_of, outputs_of, private_copy, to_numpy
 
-_RAW = {1: torch.uint8, 2: torch.int16}
+_MOST_SEARCHED = 12
 
 
-def write(call: Call, others: list[Inputs] | None, folder: str, isolate: Isolate, forked: bool) -> bool:
-    """Write the two files in `folder`, and report the sets, or else the failure of one, and give False."""
-    sets: list[InputSet] = []
-    notes: list[str] = []
+class _Failed(Exception):
+    """There is no reference, and why has been reported."""
 
-    def attempt(name: str, inputs: Inputs, finite_only: bool = False) -> Outcome:
-        # Each set starts from the script's own state, whatever an earlier one cached or changed.
-        outcome = isolate(lambda: _record(call, name, inputs, len(sets), folder, finite_only, copy_model=not forked))
-        sets.extend(outcome.all(InputSet))
-        return outcome
 
-    given = [("example", call.example), *((f"OTHER_INPUTS[{i}]", inputs) for i, inputs in enumerate(others or []))]
-    for name, inputs in given:
-        outcome = attempt(name, inputs)
+def write(call: Call, others: list[Inputs] | None, request: RunScript, folder: str, apart: Isolate | None, timeout: float) -> bool:
+    """Write the two files in `folder` and report the sets; or else report the failure of one, and give False."""
+    writer = _Writer(call, request, folder, apart, timeout)
+    with contextlib.suppress(_Failed):
+        with call.in_eval_mode():
+            reference = writer.write(others)
+        report(dataclasses.replace(reference, needs_eval=bool(call.left_training()) and writer.differs_now()))
+        return True
+    return False
+
+
+class _Writer:
+    def __init__(self, call: Call, request: RunScript, folder: str, apart: Isolate | None, timeout: float) -> None:
+        self._call, self._request, self._folder, self._apart, self._timeout = call, request, folder, apart, timeout
+        self._deriver = Deriver(call, {name: (low, high) for name, low, high in request.ranges})
+        self._sets: list[InputSet] = []
+        self._changed: set[str] = set()
+        self._notes: list[str] = []
+        self._numbers = itertools.count()
+        self._rate = 1.0
+        self._trail: list[Escape] = []
+        self._search = Search(self._deriver, [])
+
+    def write(self, others: list[Inputs] | None) -> Reference:
+        call, began = self._call, time.monotonic()
+        self._given("example", call.example)
+        # A derived input may send a loop on for ever, which mustn't cost the whole time limit.
+        self._rate = max(1, self._timeout / max(30, 100 * (time.monotonic() - began)))
+        self._trail = self._trace(call.example)
+        self._search = Search(self._deriver, self._trail)
+        for index, inputs in enumerate(others or []):
+            self._given(f"OTHER_INPUTS[{index}]", inputs)
+        if others is None:
+            self._derive()
+        devices = {str(leaf.device) for leaf in call.leaves(call.example).values() if isinstance(leaf, torch.Tensor)}
+        self._notes += [f"the reference was computed on {device}" for device in sorted(devices - {"cpu"})]
+        places = tuple(each for each in self._search.frozen() if others is None or each.turned_by)
+        leaves, varied = call.leaves(call.example), self._changed if others is None else self._deriver.inputs
+        unvaried = tuple(path for path in self._deriver.inputs if path not in varied)
+        return Reference(tuple(leaves), tuple(self._sets), tuple(self._notes), tuple(map(dtype_of, leaves.values())), places, unvaried)
+
+    def differs_now(self) -> bool:
+        """Whether the model, in the mode that it has now, gives something else for the example."""
+
+        def work(model: Any) -> None:
+            own = private_copy(self._call, self._call.example)
+            report(Noted(digest(outputs_of(model(*own.args, **own.kwargs)))))
+
+        outcome = self._derived(work)
+        return not outcome or outcome.last(Noted) != Noted(self._sets[0].outputs_digest)
+
+    def _given(self, name: str, inputs: Inputs) -> None:
+        outcome = self._isolated(lambda model: self._record(model, InputSet(name, (), ()), inputs))
         if not outcome.last(InputSet):
             report(SetFailed(name, outcome.ending))
-            return False
-    if others is None:
-        axes = dynamic_axes.declared(call)
-        for kind in ("fresh", "negated"):
-            for inputs in derived_inputs.candidates(call, axes, kind):
-                if _digest(call.leaves(inputs)) == sets[0].inputs_digest:
-                    break
-                outcome = attempt(kind, inputs, sets[0].finite)
-                if outcome.last(InputSet):
-                    break
-                if not outcome.ending.done and outcome.ending.stage != "eager":
-                    report(SetFailed(kind, outcome.ending))
-                    return False
-            else:
-                notes.append(f"the {kind} input set was dropped: eager torch rejects it or turns non-finite")
-        if axes and all(other.shapes == sets[0].shapes for other in sets):
-            notes.append("eager torch rejects every other size tried for the dynamic axes: give OTHER_INPUTS")
-    devices = {str(leaf.device) for leaf in call.leaves(call.example).values() if isinstance(leaf, torch.Tensor)}
-    notes += [f"the reference was computed on {device}" for device in sorted(devices - {"cpu"})]
-    report(Reference(tuple(call.leaves(call.example)), tuple(sets), tuple(notes)))
-    return True
+            raise _Failed
+        self._accept(outcome, inputs)
 
+    def _derive(self) -> None:
+        deriver, kinds = self._deriver, list(self._deriver.kinds())
+        for kind in kinds:
+            if not kind.extreme and self._first_of(kind) is False and kind.expected:
+                self._notes.append(f"the {kind.name} input set was dropped: eager torch rejects it or turns non-finite")
+        if deriver.axes and all(other.shapes == self._sets[0].shapes for other in self._sets):
+            self._notes.append("eager torch rejects every other size tried for the dynamic axes: give OTHER_INPUTS")
+        for path in [path for path in deriver.inputs if path not in self._changed][:8]:
+            self._first_of(deriver.alone(path))
+        for path, axis, size in map(dataclasses.astuple, self._request.beyond):
+            chosen = deriver.sizes.settled([{deriver.sizes.of_axis[path, axis]: size}])
+            about = f"axis {axis} of {path} lies outside the range that dynamo assumed"
+            self._first_of(Kind(f"{path} at {size}", about, deriver.redrawn(chosen)))
+        for escape in itertools.islice(self._search.open(), _MOST_SEARCHED):
+            place = f"{os.path.basename(escape.file)}:{escape.line}"
+            name = f"against {place}" + "'" * sum(each.name.startswith(f"against {place}") for each in self._sets)
+            self._first_of(Kind(name, f"it goes the other way at {place}", self._turning(escape)))
+        # Last, since a runtime that fails on one of these is asked no more.
+        for kind in kinds:
+            if kind.extreme:
+                self._first_of(kind)
 
-def _record(
-    call: Call, name: str, inputs: Inputs, index: int, folder: str, finite_only: bool, copy_model: bool
-) -> None:
-    model = call.forward
-    if copy_model:
+    def _turning(self, escape: Escape) -> Iterable[Inputs]:
+        tried = (inputs for inputs in self._search.candidates(escape) if self._is_new(inputs))
+        return itertools.islice((each for each in tried if escape.site in self._search.turns(self._trace(each))), 5)
+
+    def _first_of(self, kind: Kind) -> bool | None:
+        """Whether eager torch accepted one; None if there was nothing new to offer it."""
+        offered = None
+        described = InputSet(kind.name, (), (), about=kind.about, derived=True, extreme=kind.extreme)
+        for inputs in filter(self._is_new, kind.candidates):
+            outcome, offered = self._derived(lambda model, inputs=inputs: self._record(model, described, inputs)), False  # type: ignore[misc]
+            if outcome and outcome.last(InputSet):
+                self._accept(outcome, inputs)
+                return True
+            # The limits are short for a derived set, so only an exception outside the model is a failure of ours.
+            if outcome and outcome.ending.end == End.EXCEPTION and outcome.ending.stage is None:
+                report(SetFailed(kind.name, outcome.ending))
+                raise _Failed
+        return offered
+
+    def _is_new(self, inputs: Inputs) -> bool:
+        return digest(self._call.leaves(inputs)) not in [each.inputs_digest for each in self._sets]
+
+    def _accept(self, outcome: Outcome, inputs: Inputs) -> None:
+        described = outcome.all(InputSet)[0]
+        self._sets.append(described)
+        if not described.extreme:
+            given = self._call.leaves(inputs)
+            for path, each in self._deriver.inputs.items():
+                if digest({"": given[path]}) != digest({"": each.tiled(tuple(given[path].shape)) if described.derived else each.example}):
+                    self._changed.add(path)
+            if self._trail:
+                self._search.credit(described.name, self._search.turns(self._trace(inputs)))
+
+    def _trace(self, inputs: Inputs) -> list[Escape]:
+        outcome = None if self._call.is_program else self._derived(lambda model: frozen.trace(self._call, model, inputs))
+        return outcome.all(Escape) if outcome else []
+
+    def _derived(self, work: Callable[[Any], None]) -> Outcome | None:
+        """None for one that took the whole process with it, the last time that the script ran."""
+
+        def hurried(model: Any) -> None:
+            with clock(self._rate):
+                work(model)
+
+        if (number := next(self._numbers)) in self._request.avoid:
+            return None
+        report(Trying(number))
+        outcome = self._isolated(hurried)
+        report(Trying(None))
+        return outcome
+
+    def _isolated(self, work: Callable[[Any], None]) -> Outcome:
+        """Each piece of work starts from the script's own state, whatever an earlier one cached or changed."""
+        if self._apart:
+            return self._apart(lambda: work(self._call.forward))
+        model, state = self._call.forward, torch.get_rng_state()
         with contextlib.suppress(Exception):
             model = copy.deepcopy(model)
-    given, paths = call.leaves(inputs), list(call.leaves(call.example))
-    if set(given) != set(paths):
-        raise Skip(f"its tensors and numbers are {list(given)}, and the example's are {paths}: make them match")
+        outcome = in_place(lambda: work(model))
+        torch.set_rng_state(state)
+        return outcome
 
-    def forward(arguments: Inputs) -> dict[str, Any]:
-        own = call.replace(arguments, lambda _, tensor: tensor.detach().clone().requires_grad_(tensor.requires_grad))
-        with stage("eager"):
-            result = model(*own.args, **own.kwargs)
-        return _outputs(result)
+    def _record(self, model: Any, described: InputSet, inputs: Inputs) -> None:
+        call, index = self._call, len(self._sets)
+        given, paths = call.leaves(inputs), list(call.leaves(call.example))
+        if set(given) != set(paths):
+            raise Skip(f"its tensors and numbers are {list(given)}, and the example's are {paths}: make them match")
 
-    state = _random_state()
-    outputs = forward(inputs)
-    arrays = [_to_numpy(output) for output in outputs.values()]
-    finite = all(np.isfinite(_values(output)).all() for output in outputs.values())
-    if finite_only and not finite:
-        return
-    stored = {f"{index}.{position}": array for position, array in enumerate(arrays)}
-    # A model that draws random numbers may well give the same result twice.
-    for _ in range(1 if state == _random_state() else 24):
-        again = list(forward(inputs).values())
-        for position, output in enumerate(outputs.values()):
-            if position >= len(again) or _digest({"": again[position]}) != _digest({"": output}):
-                stored[f"{index}.{position}.again"] = _to_numpy(again[position] if position < len(again) else 0)
-    for position, noise in _noise(lambda seed: forward(derived_inputs.nudged(call, inputs, seed)), outputs).items():
-        stored[f"{index}.{position}.noise"] = noise
-    feed = {f"{index}.{position}": _to_numpy(given[path]) for position, path in enumerate(paths)}
-    tensors.append(os.path.join(folder, INPUTS), feed)
-    tensors.append(os.path.join(folder, REFERENCE), stored)
-    summary = InputSet(
-        name,
-        outputs=tuple(outputs),
-        numbers=tuple(name for name, output in outputs.items() if not isinstance(output, torch.Tensor)),
-        shapes=tuple(tuple(getattr(given[path], "shape", ())) for path in paths),
-        inputs_digest=_digest(given),
-        outputs_digest=_digest(outputs),
-        finite=finite,
-    )
-    report(summary)
+        def forward() -> dict[str, Any]:
+            own = private_copy(call, inputs)
+            with stage("eager"):
+                result = model(*own.args, **own.kwargs)
+            return outputs_of(result)
 
-
-def _outputs(result: Any) -> dict[str, Any]:
-    outputs = {}
-    for path, leaf in leaves(result).items():
-        if isinstance(leaf, (torch.Tensor, int, float)):
-            outputs[path or "0"] = leaf.detach().clone() if isinstance(leaf, torch.Tensor) else leaf
-        elif isinstance(leaf, (np.ndarray, np.generic)) and leaf.dtype.kind in "biuf":
-            outputs[path or "0"] = torch.from_numpy(np.array(leaf))
-        elif leaf is not None and not isinstance(leaf, str):
-            raise Skip(f"the model returns a {type(leaf).__name__}, which can't be compared: return tensors")
-    if not outputs:
-        raise Skip("the model returns no tensor, so there is nothing to compare")
-    return outputs
-
-
-def _noise(nudged_run: Callable[[int], dict[str, Any]], outputs: dict[str, Any]) -> dict[int, Any]:
-    noise: dict[int, Any] = {}
-    for seed in (1, 2, 3):
-        try:
-            moved = nudged_run(seed)
-        except Exception:
-            # A model may insist on exact inputs. It then gets no allowance for noise.
-            enter(None)
-            break
-        for position, (name, output) in enumerate(outputs.items()):
-            before, after = _values(output), _values(moved.get(name, output))
-            if before.dtype.kind == "f" and before.shape == after.shape:
-                with np.errstate(all="ignore"):
-                    distance = np.nan_to_num(np.abs(after - before), nan=0, posinf=0)
-                noise[position] = np.maximum(noise.get(position, 0), distance)
-    return noise
+        state = _random_state()
+        outputs = forward()
+        finite = all(np.isfinite(as_doubles(output)).all() for output in outputs.values())
+        if described.derived and not described.extreme and self._sets[0].finite and not finite:
+            return
+        stored = {}
+        # A model that draws random numbers may well give the same result twice.
+        for _ in range(1 if state == _random_state() else 24):
+            again = list(forward().values())
+            for position, output in enumerate(outputs.values()):
+                if position >= len(again) or digest({"": again[position]}) != digest({"": output}):
+                    stored[f"{position}.again"] = to_numpy(again[position] if position < len(again) else 0)
+        measured = Measured(list(outputs.values()), {})
+        if not stored:
+            measured = measure(call, model, inputs, measured.outputs, briefly=described.extreme)
+        if measured.on_edge and described.derived and not self._sets[0].doubtful:
+            return
+        stored.update({str(position): to_numpy(output) for position, output in enumerate(measured.outputs)})
+        tensors.append(os.path.join(self._folder, INPUTS), {f"{index}.{i}": to_numpy(given[p]) for i, p in enumerate(paths)})
+        stored.update(measured.extras)
+        tensors.append(os.path.join(self._folder, REFERENCE), {f"{index}.{name}": each for name, each in stored.items()})
+        described = dataclasses.replace(
+            described,
+            outputs=tuple(outputs),
+            numbers=tuple(name for name, output in outputs.items() if not isinstance(output, torch.Tensor)),
+            shapes=tuple(tuple(getattr(given[path], "shape", ())) for path in paths),
+            output_shapes=tuple(tuple(getattr(output, "shape", ())) for output in outputs.values()),
+            inputs_digest=digest(given),
+            outputs_digest=digest(outputs),
+            finite=finite,
+            doubtful=measured.on_edge,
+        )
+        report(described)
 
 
 def _random_state() -> object:
@@ -151,46 +233,11 @@ def _random_state() -> object:
     return torch.get_rng_state().numpy().tobytes(), gpu, random.getstate(), legacy[1].tobytes(), legacy[2]
 
 
-def _plain(tensor: Any) -> Any:
-    """On the CPU, and with a complex number as a trailing pair of reals, as ONNX has it."""
-    if tensor.is_quantized or tensor.layout != torch.strided or getattr(tensor, "is_nested", False):
-        raise Skip("a quantised, sparse or nested input or output can't be compared: convert it in the model")
-    tensor = tensor.detach().cpu()
-    for resolve in ("resolve_conj", "resolve_neg"):
-        tensor = getattr(tensor, resolve)() if hasattr(tensor, resolve) else tensor
-    return torch.view_as_real(tensor) if tensor.is_complex() else tensor
-
-
-def _to_numpy(leaf: Any) -> Any:
-    if not isinstance(leaf, torch.Tensor):
-        return np.asarray(leaf)
-    tensor = _plain(leaf).contiguous()
-    try:
-        return tensor.numpy()
-    except TypeError:
-        size = tensor.element_size()
-        return tensors.raw(tensor.view(_RAW[size]).numpy().view(f"u{size}"), str(tensor.dtype).replace("torch.", ""))
-
-
-def _values(leaf: Any) -> Any:
-    array = _to_numpy(leaf)
-    return _plain(leaf).float().numpy() if array.dtype.names else array
-
-
-def _digest(named: dict[str, Any]) -> str:
-    digest = hashlib.sha256()
-    for name in sorted(named):
-        array = _to_numpy(named[name])
-        digest.update(f"{array.dtype}{array.shape}".encode())
-        digest.update(np.ascontiguousarray(array).reshape(-1).view("u1").data)
-    return digest.hexdigest()[:16]
-
-
 def fingerprint(call: Call) -> str:
     """Tells whether two runs of the script built the same model and example."""
     state = call.model.state_dict() if isinstance(call.model, torch.nn.Module) else {}
     parts = []
     for leaf in (*call.leaves(call.example).values(), *state.values()):
         with contextlib.suppress(Exception):
-            parts.append(_digest({"": leaf}))
+            parts.append(digest({"": leaf}))
     return hashlib.sha256("".join(parts).encode()).hexdigest()[:16]

@@ -2,7 +2,7 @@
 
 from .. import tensors
 from ..channel import report
-from ..comparison.outputs import compare
+from ..comparison.outputs import EXTRAS, compare
 from ..orders import Place, performs
 from ..protocol import Compare
 
@@ -14,5 +14,6 @@ def compare_all(request: Compare, place: Place) -> None:
         for path in (request.got, request.expected)
     )
     for pair in request.pairs:
-        noise, again = expected.get(f"{pair.expected}.noise"), expected.get(f"{pair.expected}.again")
-        report(compare(got[pair.got], expected[pair.expected], request.tolerance, noise, again))
+        extras = {name: expected.get(f"{pair.expected}.{name}") for name in EXTRAS}
+        example = expected.get("0." + pair.expected.partition(".")[2])
+        report(compare(got[pair.got], expected[pair.expected], request.tolerance, example=example, **extras))

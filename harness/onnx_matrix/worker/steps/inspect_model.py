@@ -15,7 +15,7 @@ from .. import stamps
 from ..channel import report, stage
 from ..graphs.walking import nodes_in, subgraphs
 from ..orders import Place, performs
-from ..protocol import NODES, READS, STACKS, Graph, Inspect, Node, encode
+from ..protocol import NODES, READS, STACKS, Graph, Inspect, Node, Port, encode
 
 _STACK = "pkg.torch.onnx.stack_trace"
 
@@ -43,11 +43,20 @@ def inspect(request: Inspect, place: Place) -> None:
         opset=next((entry.version for entry in model.opset_import if entry.domain in ("", "ai.onnx")), None),
         operators=tuple(sorted({_operator(node) for node in nodes})),
         external=tuple(external),
+        ports=tuple(map(_port, (*inputs, *model.graph.output))),
         digest=_digest(model, nodes, paths),
     )
     report(graph)
     with stage("check"):
         onnx.checker.check_model(request.model, full_check=True)
+
+
+def _port(value: onnx.ValueInfoProto) -> Port:
+    kind = value.type.tensor_type
+    sizes = tuple(dim.dim_value if dim.HasField("dim_value") and dim.dim_value >= 0 else None for dim in kind.shape.dim)
+    known = kind.elem_type in onnx.helper.get_all_tensor_dtypes()
+    dtype = onnx.helper.tensor_dtype_to_np_dtype(kind.elem_type).name if known else ""
+    return Port(value.name, dtype, sizes if kind.HasField("shape") else None)
 
 
 def _operator(node: onnx.NodeProto) -> str:

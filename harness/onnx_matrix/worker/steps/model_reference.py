@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import itertools
 import os
 from typing import Any
 
 import numpy as np
 import onnx
 
-from .. import stamps, tensors
+from .. import open_sizes, stamps, tensors
 from ..channel import Skip, report, stage
 from ..orders import Place, performs
 from ..protocol import INPUTS, READS, REFERENCE, InputSet, MakeReference, Reference, Referenced
@@ -25,16 +26,19 @@ def write(request: MakeReference, place: Place) -> None:
     names = [value.name for value in model.graph.output]
     if any(value.type.WhichOneof("value") not in ("tensor_type", None) for value in (*inputs, *model.graph.output)):
         raise Skip("the model takes or returns a sequence, a map or an optional, and only tensors are supported")
+    doubtful = False
     if data_sets:
         feeds = {os.path.basename(data): _read_inputs(data, inputs) for data in data_sets}
         expected = [_read(data, "output", names) for data in data_sets]
     else:
-        feeds = {"generated": _generate(inputs, 0), "generated again": _generate(inputs, 1)}
+        found = _shapes(path, model, inputs)
+        doubtful, found = not found, found or [open_sizes.shapes_at(inputs, size, size) for size in (2, 3)]
+        feeds = {"generated": _generate(inputs, found[0], 0), "generated again": _generate(inputs, found[-1], 1)}
         expected = [[], []]
     sets = []
     for index, (name, feed) in enumerate(feeds.items()):
         tensors.append(place.path(INPUTS), {f"{index}.{i}": array for i, array in enumerate(feed)})
-        sets.append(InputSet(name, tuple(names), tuple(array.shape for array in feed)))
+        sets.append(InputSet(name, tuple(names), tuple(array.shape for array in feed), doubtful=doubtful))
     report(Reference(tuple(value.name for value in inputs), tuple(sets)))
     for index, feed in enumerate(feeds.values()):
         stored = {f"{index}.{position}": array for position, array in enumerate(expected[index])}
@@ -68,14 +72,31 @@ def _read(data: str, kind: str, names: list[str]) -> list[Any]:
         ) from error
 
 
-def _generate(inputs: list[onnx.ValueInfoProto], seed: int) -> list[Any]:
+def _shapes(path: str, model: onnx.ModelProto, inputs: list[onnx.ValueInfoProto]) -> list[list[list[int]]]:
+    """Up to two choices for the inputs' shapes. The evaluator knows more than shape inference, if it runs at all."""
+    if not open_sizes.is_open(inputs):
+        return [open_sizes.shapes_at(inputs, 0, 0)]
+    candidates, found = open_sizes.accepted(model, inputs), []
+    for shapes in candidates:
+        try:
+            _evaluator(path).run(None, dict(zip((value.name for value in inputs), _generate(inputs, shapes, 0))))
+        except NotImplementedError:
+            return [shapes, *itertools.islice(candidates, 1)]
+        except Exception:
+            if found:
+                break
+            continue
+        found.append(shapes)
+        if len(found) == 2:
+            break
+    return found
+
+
+def _generate(inputs: list[onnx.ValueInfoProto], shapes: list[list[int]], seed: int) -> list[Any]:
     generator = np.random.RandomState(seed)
     feed = []
-    for value in inputs:
+    for value, shape in zip(inputs, shapes):
         kind = value.type.tensor_type
-        shape = [
-            dim.dim_value if dim.HasField("dim_value") and dim.dim_value >= 0 else 2 + seed for dim in kind.shape.dim
-        ]
         dtype = np.dtype(onnx.helper.tensor_dtype_to_np_dtype(kind.elem_type))
         # Small integers are the likeliest to be valid as indices, masks and lengths.
         values = generator.standard_normal(shape) if "float" in dtype.name else generator.randint(0, 2, shape)
@@ -83,26 +104,34 @@ def _generate(inputs: list[onnx.ValueInfoProto], seed: int) -> list[Any]:
     return feed
 
 
-def _evaluate(path: str, feed: dict[str, Any], index: int) -> dict[str, Any]:
+def _evaluator(path: str) -> Any:
     from onnx.reference import ReferenceEvaluator
 
-    evaluator = ReferenceEvaluator(onnx.load(path))
+    return ReferenceEvaluator(onnx.load(path))
+
+
+def _evaluate(path: str, feed: dict[str, Any], index: int) -> dict[str, Any]:
+    evaluator = _evaluator(path)
     generator = np.random.RandomState(0)
 
     def run(values: dict[str, Any]) -> list[Any]:
         return [np.array(output) for output in evaluator.run(None, {name: a.copy() for name, a in values.items()})]
 
-    def nudge(array: Any) -> Any:
+    def nudge(array: Any, errors: Any) -> Any:
         if array.dtype.kind != "f":
             return array
-        return np.asarray(array * (1 + np.finfo(array.dtype).eps * generator.choice([-1, 1], array.shape)), array.dtype)
+        # A round number is taken to be meant exactly.
+        step = np.finfo(array.dtype).eps * (1 if array.itemsize < 4 else 16) * (array != array.astype(np.float16))
+        return np.asarray(array * (1 + step * errors), array.dtype)
 
     stored = {}
-    moved = run({name: nudge(array) for name, array in feed.items()})
-    for position, (output, again, near) in enumerate(zip(run(feed), run(feed), moved)):
+    errors = {name: generator.uniform(-1, 1, array.shape) for name, array in feed.items()}
+    moved = [run({name: nudge(array, sign * errors[name]) for name, array in feed.items()}) for sign in (1, -1)]
+    for position, (output, again, *near) in enumerate(zip(run(feed), run(feed), *moved)):
         stored[f"{index}.{position}"] = output
         if output.dtype.kind != "O" and output.tobytes() != again.tobytes():
             stored[f"{index}.{position}.again"] = again
-        if output.dtype.kind == "f" and near.shape == output.shape:
-            stored[f"{index}.{position}.noise"] = np.nan_to_num(np.abs(near - output), nan=0, posinf=0)
+        if output.dtype.kind in "biuf" and all(each.shape == output.shape for each in near):
+            distances = [np.abs(each.astype(float) - output.astype(float)) for each in near]
+            stored[f"{index}.{position}.coarse"] = np.nan_to_num(np.maximum(*distances), nan=0, posinf=0)
     return stored

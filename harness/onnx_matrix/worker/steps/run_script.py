@@ -19,10 +19,10 @@ import numpy
 import torch
 
 from .. import reads, turns
-from ..channel import Skip, attempt, enter, finish, in_place, report, stage
+from ..channel import Skip, attempt, enter, finish, report, stage
 from ..orders import Place, performs
 from ..protocol import MODEL, READS, Called, Clock, Export, ExportedApart, ListOpsets, RunScript, Setup, Warned
-from ..script import culprit, custom_operators, extensions, reference
+from ..script import culprit, custom_operators, extensions, interface, reference
 from ..script.call import Call, Inputs
 from ..script.exporters import dynamo, torchscript
 from ..script.exporters.arguments import Target
@@ -91,7 +91,7 @@ def run_script(request: RunScript, place: Place) -> None:
 def _at_the_call(request: RunScript, place: Place, call: Call, frame: types.FrameType) -> None:
     visible = _visible_names(frame, request.script)
     others = _other_inputs(call, visible, request)
-    notes = (*map(str, visible.get("NOTES", ())), *call.set_mode())
+    notes = tuple(map(str, visible.get("NOTES", ())))
     enter(None)
     report(Clock(restart=True))
     # A fork can't use its parent's CUDA context.
@@ -102,11 +102,12 @@ def _at_the_call(request: RunScript, place: Place, call: Call, frame: types.Fram
         custom_operators=custom_operators.defined(call.options),
         notes=notes,
         fingerprint=None if apart else reference.fingerprint(call),
+        declared=interface.declared(call),
     )
     report(called)
     if request.reference:
         os.mkdir(place.path("reference"))
-        if not reference.write(call, others, place.path("reference"), apart or in_place, bool(apart)) or not apart:
+        if not reference.write(call, others, request, place.path("reference"), apart, place.order.timeout) or not apart:
             return
     for index, export in enumerate(request.exports):
         os.mkdir(place.path(str(index)))

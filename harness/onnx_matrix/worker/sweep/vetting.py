@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 import torch
 
-from ..script.derived_inputs import changer
+from ..script.inputs.ordinary import negated
+from ..script.inputs.tensors import Input
 from .database import Operator
 from .rules import Rule
 from .sample import Sample, Unfit, doubles, is_inexact, one_line, tensors_in
@@ -124,8 +125,12 @@ def suits_derived_sets(operator: Operator, rule: Rule, sample: Sample) -> bool:
     # Whole numbers in a float tensor are labels, counts or degrees.
     if rule.structured or operator.has_domain or any(v.size > 1 and (v == np.round(v)).all() for v in floats):
         return False
-    changes = map(changer, ("fresh", "negated"))
-    return all(is_sound(operator, rule, sample.map(lambda t, change=change: change(t, t))) for change in changes)  # type: ignore[misc]
+    generator = np.random.RandomState(0)
+
+    def changed(change: Any) -> Sample:
+        return sample.map(lambda tensor: change(Input("", tensor), tensor, generator) if is_inexact(tensor) else tensor)
+
+    return all(is_sound(operator, rule, changed(change)) for change in (Input.drawn, negated))
 
 
 def is_sound(operator: Operator, rule: Rule, sample: Sample) -> bool:

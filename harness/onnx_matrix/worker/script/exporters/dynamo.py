@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import importlib
 import inspect
@@ -11,8 +12,9 @@ from typing import Any
 import torch
 
 from ...channel import report
-from ...protocol import Feeds, Noted
+from ...protocol import Feeds, Narrowed, Noted
 from ..call import Call, Inputs
+from ..inputs import axes
 from ..structure import leaves
 from . import torchscript
 from .arguments import Target, invoke
@@ -108,6 +110,22 @@ def export(call: Call, target: Target) -> None:
         report(Noted("dynamo failed, and torch fell back on the TorchScript exporter"))
     else:
         report(Feeds((_feeds(call, captured), _feeds(call, captured, constants=True))))
+        with contextlib.suppress(Exception):
+            _report_ranges(call, captured)
+
+
+def _report_ranges(call: Call, captured: Any) -> None:
+    """Dynamo narrows an axis to where its guards hold, and the file doesn't say so."""
+    known, declared = call.leaves(call.example), axes.declared(call)
+    paths = [path for path in _feeds(call, captured) if isinstance(known[path], torch.Tensor)]
+    for path, shape in zip(paths, axes.shapes_in(captured)):
+        for index, axis in declared.get(path, {}).items():
+            if not isinstance(shape[index], int):
+                low, high = axes.range_in(captured, shape[index])
+                if low > axis.low:
+                    report(Narrowed(path, index, low - 1))
+                if high < min(axis.high, 1 << 20):
+                    report(Narrowed(path, index, int(high) + 1))
 
 
 def _feeds(call: Call, captured: Any, constants: bool = False) -> tuple[str, ...]:

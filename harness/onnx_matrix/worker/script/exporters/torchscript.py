@@ -14,9 +14,9 @@ import torch
 
 from ...channel import Skip, report
 from ...protocol import STACKS, Feeds, Noted
-from .. import dynamic_axes
 from ..call import Call, Inputs
 from ..culprit import stack_of
+from ..inputs.axes import declared
 from ..structure import numeric_leaves
 from .arguments import Target, invoke
 
@@ -65,7 +65,7 @@ def _as_dynamic_axes(call: Call) -> dict[str, Any]:
     names = given + [path.replace(".", "_") for path in paths[len(given) :]]
     axes = {
         names[paths.index(path)]: {index: axis.name for index, axis in spec.items()}
-        for path, spec in dynamic_axes.declared(call).items()
+        for path, spec in declared(call).items()
     }
     return {"input_names": names, "dynamic_axes": {**(call.options.get("dynamic_axes") or {}), **axes}}
 

@@ -7,15 +7,16 @@ from typing import Any, NamedTuple
 
 import torch
 
-from .call import Call, Inputs
-from .structure import leaves, numeric_leaves
+from ..call import Call, Inputs
+from ..structure import leaves, numeric_leaves
 
 
 class Axis(NamedTuple):
     name: str
     low: int = 1
     high: float = float("inf")
-    named: bool = True
+    promised: bool = True
+    """False for `Dim.AUTO`, which torch may make static."""
 
 
 def declared(call: Call) -> dict[str, dict[int, Axis]]:
@@ -28,7 +29,7 @@ def declared(call: Call) -> dict[str, dict[int, Axis]]:
     elif shapes:
         specs = _of_shapes(call, named, shapes)
     else:
-        specs = _of_axes(call, named, list(tensors))
+        specs = _of_axes(call)
     found: dict[str, dict[int, Axis]] = {}
     for path, spec in specs.items():
         if path in tensors and spec:
@@ -40,11 +41,17 @@ def declared(call: Call) -> dict[str, dict[int, Axis]]:
     return found
 
 
-def _of_axes(call: Call, named: dict[str, Any], tensors: list[str]) -> dict[str, Any]:
-    names = list(call.options.get("input_names") or [])
+def named_inputs(call: Call) -> dict[str, str]:
+    """The path that each of the call's `input_names` is meant for."""
+    names, numeric = list(call.options.get("input_names") or []), numeric_leaves(call.by_name(call.example))
+    tensors = [path for path, leaf in numeric.items() if isinstance(leaf, torch.Tensor)]
     # TorchScript names Python numbers too, since it makes inputs of them.
-    paths = dict(zip(names, tensors if len(names) <= len(tensors) else numeric_leaves(named)))
-    outputs = set(call.options.get("output_names") or []) - set(names)
+    return dict(zip(names, tensors if len(names) <= len(tensors) else numeric))
+
+
+def _of_axes(call: Call) -> dict[str, Any]:
+    paths = named_inputs(call)
+    outputs = set(call.options.get("output_names") or []) - set(paths)
     return {
         paths.get(name, name): spec if isinstance(spec, Mapping) else dict.fromkeys(spec or (), "")
         for name, spec in (call.options.get("dynamic_axes") or {}).items()
@@ -80,13 +87,30 @@ def _of_shapes(call: Call, named: dict[str, Any], shapes: Any) -> dict[str, Any]
 
 
 def _of_program(program: Any, tensors: list[str]) -> dict[str, Any]:
+    return {
+        path: [None if isinstance(d, int) else Axis(str(d), *range_in(program, d)) for d in shape]
+        for path, shape in zip(tensors, shapes_in(program))
+    }
+
+
+def shapes_in(program: Any) -> list[Any]:
+    """The shape of each tensor that an ExportedProgram takes, with symbols for its dynamic sizes."""
     names = set(program.graph_signature.user_inputs)
     values = [node.meta.get("val") for node in program.graph.nodes if node.op == "placeholder" and node.name in names]
-    shapes = [value.shape for value in values if isinstance(value, torch.Tensor)]
-    return {path: [None if isinstance(d, int) else str(d) for d in shape] for path, shape in zip(tensors, shapes)}
+    return [value.shape for value in values if isinstance(value, torch.Tensor)]
+
+
+def range_in(program: Any, size: Any) -> tuple[int, float]:
+    """The range that a program assumes. It writes 2 where 1 may well work."""
+    bounds = program.range_constraints.get(size.node.expr)
+    if bounds is None:
+        return 1, float("inf")
+    return int(bounds.lower) if bounds.lower > 2 else 1, float(bounds.upper)
 
 
 def _axis(dim: Any, fallback: str) -> Axis | None:
+    if isinstance(dim, Axis):
+        return dim
     if (
         dim is None
         or isinstance(dim, int)
@@ -99,5 +123,5 @@ def _axis(dim: Any, fallback: str) -> Axis | None:
         name or fallback,
         max(1, low) if isinstance(low, int) else 1,
         high if isinstance(high, int) else float("inf"),
-        named=bool(name),
+        promised="AUTO" not in str(getattr(dim, "type", getattr(dim, "name", ""))),
     )

@@ -1,0 +1,43 @@
+"""What an export has frozen: the line to blame for a failure, or the doubt that keeps a cell from passing."""
+
+from msgspec.structs import replace
+
+from onnx_matrix.planning.cases import Case
+from onnx_matrix.records.cell import Blame, Exporter, Fault, Stage, Status, Symptom
+from onnx_matrix.verdicts import blame
+from onnx_matrix.verdicts.facts import Exported
+from onnx_matrix.verdicts.verdict import Verdict
+from onnx_matrix.worker.protocol import Frozen
+
+CALL_EVAL = "the script leaves the model in training mode, and dynamo exports it so: call model.eval()"
+
+
+def considered(verdict: Verdict, exported: Exported, case: Case, exporter: Exporter | None) -> Verdict:
+    """For a file that went to a runtime, once its fault is known."""
+    assert exported.reference is not None
+    reference, traced = exported.reference, exporter == Exporter.TORCHSCRIPT
+    # Dynamo makes a symbol of a number that is taken out of a tensor, but can keep only one side of a condition.
+    places = [each for each in reference.frozen if traced or each.decides]
+    if verdict.status == Status.FAIL and verdict.stage in (Stage.RUN, Stage.COMPARE) and verdict.fault != Fault.RUNTIME:
+        if reference.needs_eval and not traced and verdict.stage == Stage.COMPARE:
+            return replace(verdict, message=f"{verdict.message}: {CALL_EVAL}", fault=None)
+        for place in places:
+            if verdict.input_set in place.turned_by and (line := _line(place, case)):
+                return replace(verdict, blame=line, notes=(_said(place, line), *verdict.notes))
+    if verdict.status not in (Status.PASS, Status.PARTIAL) or verdict.symptom == Symptom.UNVERIFIED:
+        return verdict
+    for place in places:
+        if not place.turned_by and (line := _line(place, case)):
+            message = f"{_said(place, line)}, and no input was found that goes another way: give one in OTHER_INPUTS"
+            doubt = {"status": Status.PARTIAL, "stage": Stage.COMPARE, "symptom": Symptom.UNVERIFIED}
+            return replace(verdict, **doubt, message=message, blame=line)
+    return verdict
+
+
+def _line(place: Frozen, case: Case) -> Blame | None:
+    return blame.of_stack(f'File "{place.file}", line {place.line}', place.how, case)
+
+
+def _said(place: Frozen, line: Blame) -> str:
+    what = f"a condition on {place.what}" if place.decides else place.what
+    return f"the export froze {what} at {line.file}:{line.line}"

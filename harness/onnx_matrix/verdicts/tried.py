@@ -1,0 +1,27 @@
+"""The evidence in words: the input that a cell failed on, or all that it was tried on."""
+
+from onnx_matrix.records.cell import Status
+from onnx_matrix.verdicts.verdict import Verdict
+from onnx_matrix.worker.protocol import Reference
+
+_MOST_INPUTS = 6
+
+
+def tried(verdict: Verdict, reference: Reference) -> str:
+    names = reference.inputs[:_MOST_INPUTS]
+    more = f", and {len(reference.inputs) - len(names)} more inputs" if len(reference.inputs) > len(names) else ""
+    if verdict.status not in (Status.PASS, Status.PARTIAL):
+        for each in reference.sets:
+            if each.name == verdict.input_set:
+                shapes = ", ".join(f"{name} {list(shape)}" for name, shape in zip(names, each.shapes, strict=False))
+                return f"{each.name}: {shapes}{more}" + (f"; {each.about}" if each.about else "")
+        return ""
+    sets = [each for each in reference.sets if not each.extreme]
+    spans = [f"{name} {_span([each.shapes[place] for each in sets])}" for place, name in enumerate(names)]
+    return f"{', '.join(each.name for each in sets)}; with {', '.join(spans) or 'no inputs'}{more}"
+
+
+def _span(shapes: list[tuple[int, ...]]) -> str:
+    """Such as `[1 to 300, 4]`."""
+    axes = zip(*(shape for shape in shapes if len(shape) == len(shapes[0])), strict=True)
+    return f"[{', '.join(str(min(s)) if min(s) == max(s) else f'{min(s)} to {max(s)}' for s in axes)}]"

@@ -1,0 +1,98 @@
+"""What a line of source does with a value that it has taken out of a tensor."""
+
+from __future__ import annotations
+
+import ast
+import contextlib
+import functools
+import linecache
+import re
+from types import FrameType
+from typing import NamedTuple
+
+_TELLS = re.compile(r"(^|\.)(print|warn\w*|debug|info|error|log|_assert|_check\w*)$")
+_NOT_LOGGING = re.compile(r"^(torch|math|np|numpy)\.log$")
+
+
+class Use(NamedTuple):
+    harmless: bool = False
+    """Whether it can only raise or be printed, and so changes no result."""
+    thresholds: tuple[float, ...] = ()
+    """The numbers that it, or what is made of it, is compared with."""
+
+
+def use_of(frame: FrameType) -> Use:
+    harmless, comparands = _read(frame.f_code.co_filename, frame.f_lineno)
+    thresholds = []
+    for comparand in comparands:
+        with contextlib.suppress(Exception):
+            value = eval(comparand, frame.f_globals, frame.f_locals)
+            values = value if isinstance(value, (tuple, list, set)) else [value]
+            thresholds += [float(each) for each in values if type(each) in (int, float)]
+    return Use(harmless, tuple(dict.fromkeys(thresholds)))
+
+
+@functools.cache
+def _functions(filename: str) -> list[ast.AST]:
+    with contextlib.suppress(SyntaxError, ValueError):
+        tree = ast.parse("".join(linecache.getlines(filename)))
+        return [node for node in ast.walk(tree) if isinstance(node, ast.FunctionDef)]
+    return []
+
+
+@functools.cache
+def _read(filename: str, line: int) -> tuple[bool, list[str]]:
+    """Whether the line is harmless, and the source of each thing that its value is compared with."""
+    function = [node for node in _functions(filename) if _holds(node, line)][-1:]
+    statements = [node for each in function for node in ast.walk(each) if isinstance(node, ast.stmt)]
+    own = [node for node in statements if _holds(node, line)][-1:]
+    names: set[str] = set()
+    users = []
+    for statement in sorted(statements, key=lambda node: node.lineno):
+        head = _head(statement)
+        if statement in own or (statement.lineno > line and names & _names(head, ast.Load)):
+            users.append(statement)
+            if isinstance(statement, (ast.Assign, ast.AugAssign, ast.AnnAssign, ast.For)):
+                names |= _names(head, ast.Store)
+    comparands = []
+    for node in (node for each in users if not _is_harmless(each) for part in _head(each) for node in ast.walk(part)):
+        if isinstance(node, ast.Compare):
+            comparands += [node.left, *node.comparators]
+        elif isinstance(node, ast.Call) and getattr(node.func, "id", "") in ("min", "max") and len(node.args) > 1:
+            comparands += node.args
+    # Only what can be read without running anything, and isn't the value itself.
+    plain = [each for each in comparands if not any(isinstance(n, (ast.Call, ast.NamedExpr, ast.Subscript)) for n in ast.walk(each))]
+    plain = [each for each in plain if not names & _names([each], ast.Load)]
+    harmless = bool(own) and all(_is_harmless(each) or _only_names(each) for each in users)
+    return harmless and any(map(_is_harmless, users)), [ast.unparse(each) for each in plain]
+
+
+def _holds(node: ast.AST, line: int) -> bool:
+    return getattr(node, "lineno", 0) <= line <= getattr(node, "end_lineno", 0)
+
+
+def _head(statement: ast.stmt) -> list[ast.AST]:
+    """Its expressions, without the statements under it."""
+    return [child for child in ast.iter_child_nodes(statement) if isinstance(child, (ast.expr, ast.withitem))]
+
+
+def _names(parts: list[ast.AST], context: type) -> set[str]:
+    nodes = (node for part in parts for node in ast.walk(part))
+    return {node.id for node in nodes if isinstance(node, ast.Name) and isinstance(node.ctx, context)}
+
+
+def _only_names(statement: ast.stmt) -> bool:
+    """An assignment to plain names matters only through their later uses."""
+    targets = statement.targets if isinstance(statement, ast.Assign) else [statement]
+    return all(isinstance(n, (ast.Name, ast.Tuple, ast.Store)) for target in targets for n in ast.walk(target))
+
+
+def _is_harmless(statement: ast.stmt) -> bool:
+    if isinstance(statement, ast.If):
+        sides = (statement.body, statement.orelse)
+        raises = any(side and isinstance(side[-1], ast.Raise) for side in sides)
+        return raises or all(_is_harmless(inner) for side in sides for inner in side)
+    if isinstance(statement, ast.Expr) and isinstance(statement.value, ast.Call):
+        name = ast.unparse(statement.value.func)
+        return bool(_TELLS.search(name)) and not _NOT_LOGGING.match(name)
+    return isinstance(statement, (ast.Assert, ast.Raise, ast.Pass))

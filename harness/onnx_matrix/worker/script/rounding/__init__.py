@@ -1,0 +1,1 @@
+"""How far each value of an output is entitled to move."""
