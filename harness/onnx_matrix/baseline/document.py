@@ -7,8 +7,8 @@ from collections.abc import Iterator, Mapping
 from onnx_matrix.baseline.expected import Baseline, outcome_text
 from onnx_matrix.baseline.notation import Term, spell, terms
 from onnx_matrix.baseline.rules import infer
-from onnx_matrix.records.axes import AXES
-from onnx_matrix.records.cell import version_order
+from onnx_matrix.records.axes import AXES, split_options
+from onnx_matrix.records.cell import Symptom, version_order
 from onnx_matrix.records.changes import Outcome
 from onnx_matrix.records.cover import Box, Grid
 from onnx_matrix.records.files import digest
@@ -16,11 +16,12 @@ from onnx_matrix.records.grid import Point, blocks, point_of
 from onnx_matrix.records.grouping import grouped
 
 FORMAT = "onnx-matrix-baseline"
-VERSION = 1
+VERSION = 2
+_SINCE_2 = (Symptom.INTERFACE, Symptom.LOSSY)
 
 _HEAD = f"""\
 format = "{FORMAT}"
-version = {VERSION}
+version = {{version}}
 
 # Written by `onnx-matrix accept`. A case has the cells of its grid; the grids follow the cases.
 # A rule gives the status, stage and symptom of every cell that it matches. All other cells pass."""
@@ -33,7 +34,7 @@ def to_toml(baseline: Baseline) -> str:
     cases = grouped((key.case, key) for key in baseline.cells)
     grids: dict[frozenset[Point], tuple[Grid, str]] = {}
     definitions = []
-    tables = [_HEAD]
+    tables = [_HEAD.format(version=_version(baseline))]
     for case in sorted(cases):
         outcomes = {point_of(key): baseline.cells[key] for key in cases[case]}
         points = frozenset(outcomes)
@@ -54,6 +55,12 @@ def to_toml(baseline: Baseline) -> str:
         entries = (f"{_key(package)} = {_value(version)}" for package, version in packages)
         tables.append("\n".join([f"[packages.{_key(environment)}]", *entries]))
     return "\n\n".join([*tables, _TAIL]) + "\n"
+
+
+def _version(baseline: Baseline) -> int:
+    """The oldest format that holds it, so that a team's older releases go on reading the file."""
+    has_options = any(split_options(name)[1] for name in {key.runtime for key in baseline.cells})
+    return 2 if has_options or any(outcome.symptom in _SINCE_2 for outcome in baseline.cells.values()) else 1
 
 
 def _environment_order(environment: str) -> tuple[object, ...]:

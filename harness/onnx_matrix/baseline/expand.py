@@ -52,8 +52,8 @@ class _Document(Struct, forbid_unknown_fields=True):
 def expand(tables: dict[str, Any]) -> Baseline:
     with _within("at the top level"):
         document = convert(tables, _Document)
-        if document.version != VERSION:
-            raise UsageError(f"the version is {document.version} and this release reads {VERSION}: upgrade onnx-matrix")
+        if not 1 <= document.version <= VERSION:
+            raise UsageError(f"the version is {document.version} and this release reads 1 to {VERSION}: upgrade it")
     shapes = {}
     for name, table in (document.grids or {}).items():
         with _within(f"in grid {name!r}"):

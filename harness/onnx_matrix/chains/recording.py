@@ -61,6 +61,7 @@ def lines_of(engine: Engine, evidence: Evidence) -> list[Line]:
             **asdict(replace(verdict, message=message, notes=notes)),
             runtime=runtime.library,
             runtime_version=runtime.version,
+            runtime_options=runtime.options,
             environment=environment(judged.inferred.environment) if judged.inferred else None,
             log=log(judged.inferred.answer.ending.log) if judged.inferred else None,
         )

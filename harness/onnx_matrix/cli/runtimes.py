@@ -14,6 +14,6 @@ def runtimes() -> None:
         lines = [f"{runtime.distributions[0]} {span}, added by {catalogue().providers[name]}"]
         lines += [f"{key} = {' | '.join(option.values)}: {option.help}" for key, option in runtime.options.items()]
         write("".join(f"    {one_line(line)}\n" for line in lines))
-    write("An option's first value is its default. Each runtime runs at its defaults: no flag chooses another value.\n")
+    write("An option's first value is its default. To choose another: --runtime 'onnxruntime[optimization=none]'\n")
     for _, why in catalogue().broken:
         tell(f"Warning: {why}")

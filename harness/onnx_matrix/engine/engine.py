@@ -129,6 +129,8 @@ class Engine:
             except SetupError as error:
                 return str(error)
             remedy = "repair it" if spec.python else f"`onnx-matrix envs prune {spec.release}` lets it be built again"
+            if problem and spec.options:
+                return f"{spec} can't use {spec.options} here ({problem}): give --python an environment that can"
             return problem and f"the environment of {spec} fails a trivial model ({problem}): {remedy}"
 
         async with self._turn(key := (spec, trial.request)):
@@ -145,6 +147,7 @@ class Engine:
             raise SetupError(self._known[key])
 
     async def environment(self, spec: Spec) -> Environment:
+        spec = spec.without_options
         if spec not in self._known:
             async with self._turn(spec):
                 if spec not in self._known:
@@ -193,8 +196,9 @@ class Engine:
         return Done(step.answer(outcome), folder, environment=environment, reads=reads), outcome
 
     async def _attempt(self, step: Step[Any], folder: Path, is_trial: bool) -> Outcome:
-        spec, resources, began = step.environment, self.resources, time.monotonic()
-        name, forks = f"{step.label} in {str(spec).strip()}", resources.forks and step.forks and spec != OWN
+        spec, resources, began = step.environment.without_options, self.resources, time.monotonic()
+        name = f"{step.label} in {str(spec).strip()}" + f" with {step.environment.options}" * (spec != step.environment)
+        forks = resources.forks and step.forks and spec != OWN
         setup = step.setup or Setup(step.request.module if spec != OWN else "inspect_model")
         if forks:
             setup = dataclasses.replace(setup, exports=tuple({*setup.exports, *self._expected[spec.release]}))

@@ -117,9 +117,10 @@ class Builder:
     def _folder(self, spec: Spec, resolved: Resolved) -> Path:
         return self.store.folder(spec.release) / resolved.record.id.rpartition("-")[2]
 
-    def _lock_file(self, spec: Spec, asked: object = None) -> Path:
+    def _lock_file(self, spec: Spec, leaky: bool = False) -> Path:
         era = catalogue().libraries[spec.library].era(spec.version)
-        name = digest(asked or _public(spec), era.companions, era.pythons)[:12]
+        asked = replace(spec, options=msgspec.UNSET)
+        name = digest(asked if leaky else _public(asked), era.companions, era.pythons)[:12]
         return self.store.root / "locks" / f"{spec.release}-{name}.json"
 
     def _stored(self, spec: Spec) -> Resolved | None:
@@ -152,7 +153,7 @@ class Builder:
                     resolved = replace(resolved, record=replace(resolved.record, id=other))
                 write_atomically(self._lock_file(spec), msgspec.json.encode(resolved))
             # Version 0.1 kept credentials in the lock and in the environment.
-            if (path := self._lock_file(spec, spec)) != self._lock_file(spec) and (leaky := _read(path)):
+            if (path := self._lock_file(spec, leaky=True)) != self._lock_file(spec) and (leaky := _read(path)):
                 self.store.discard(self._folder(spec, leaky))
                 path.unlink(missing_ok=True)
         if resolved.record.lost_date and self._date_lost.acquire(blocking=False):

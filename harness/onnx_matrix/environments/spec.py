@@ -1,8 +1,10 @@
 """What an environment is asked to hold, and what it turned out to hold."""
 
 from msgspec import UNSET, Struct, UnsetType
+from msgspec.structs import replace
 from packaging.markers import Marker
 
+from onnx_matrix.records.axes import Runtime, with_options
 from onnx_matrix.records.run import Environment
 from onnx_matrix.records.secrets import without_credentials
 from onnx_matrix.targets.catalogue import TORCH, catalogue
@@ -53,6 +55,16 @@ class Spec(Struct, frozen=True, kw_only=True):
     """An existing interpreter, to use as it is."""
     origins: Origins | UnsetType = UNSET
     """Unset, it is no part of the digest that names the lock."""
+    options: str = ""
+    """A runtime's, as in `Cell.runtime_options`. They make a column of their own, and no other environment."""
+
+    @property
+    def column(self) -> Runtime:
+        return with_options(self.library, self.options), self.version
+
+    @property
+    def without_options(self) -> "Spec":
+        return replace(self, options="") if self.options else self
 
     @property
     def release(self) -> str:

@@ -1,5 +1,6 @@
 """The torch and runtime axes as exact environments."""
 
+from msgspec.structs import replace
 from packaging.version import Version
 
 from onnx_matrix.environments import existing, newest, versions
@@ -7,7 +8,9 @@ from onnx_matrix.environments.spec import Spec
 from onnx_matrix.environments.store import Store
 from onnx_matrix.planning.grids import Grid
 from onnx_matrix.planning.request import Request
+from onnx_matrix.records.axes import RUNTIME, split_options
 from onnx_matrix.records.errors import UsageError
+from onnx_matrix.targets import options
 from onnx_matrix.targets.catalogue import TORCH, catalogue
 
 
@@ -38,14 +41,16 @@ def runtime_specs(request: Request, grid: Grid, store: Store) -> tuple[Spec, ...
         }
     if present and not request.runtimes:
         return tuple(present.values())
-    return _distinct(
-        [
-            present[name]
-            if name in present and (text is None or _fits(text, present[name].version))
-            else managed(name, text or "latest", grid.date, store)
-            for name, text in request.runtimes or grid.runtimes
-        ]
-    )
+    specs = []
+    for name, text in request.runtimes or grid.runtimes:
+        library, chosen = split_options(name)
+        spec = present.get(library)
+        if not (spec and (text is None or _fits(text, spec.version))):
+            spec = managed(library, text or "latest", grid.date, store)
+        if lacking := options.lacking(library, spec.version, chosen):
+            raise UsageError(f"{lacking}: choose another release, or leave the option out")
+        specs.append(replace(spec, options=chosen))
+    return _distinct(specs)
 
 
 def managed(library: str, text: str, date: str, store: Store, backend: str | None = None) -> Spec:
@@ -63,5 +68,5 @@ def _fits(text: str, version: str) -> bool:
 
 
 def _distinct(specs: list[Spec]) -> tuple[Spec, ...]:
-    first = {(spec.library, spec.version): spec for spec in reversed(specs)}
-    return tuple(sorted(first.values(), key=lambda spec: (spec.library, Version(spec.version))))
+    first = {spec.column: spec for spec in reversed(specs)}
+    return tuple(sorted(first.values(), key=lambda spec: RUNTIME.order(spec.column)))

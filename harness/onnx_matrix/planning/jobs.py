@@ -47,7 +47,7 @@ class Job(Struct, frozen=True, kw_only=True):
     def cell_keys(self) -> Iterator[CellKey]:
         for task in self.tasks:
             for runtime in self.runtimes:
-                yield CellKey(*self.export_key(task), runtime.library, runtime.version)
+                yield CellKey(*self.export_key(task), *runtime.column)
 
     @property
     def cells(self) -> int:
@@ -119,7 +119,7 @@ def only(job: Job, keys: Collection[CellKey]) -> Iterator[Job]:
     """Jobs that make just those of the job's cells that are in `keys`."""
     groups: dict[tuple[Spec, ...], list[Task]] = {}
     for task in job.tasks:
-        wanted = tuple(s for s in job.runtimes if CellKey(*job.export_key(task), s.library, s.version) in keys)
+        wanted = tuple(s for s in job.runtimes if CellKey(*job.export_key(task), *s.column) in keys)
         if wanted:
             groups.setdefault(wanted, []).append(task)
     return (replace(job, tasks=tuple(tasks), runtimes=runtimes) for runtimes, tasks in groups.items())

@@ -4,9 +4,11 @@ import re
 from collections.abc import Iterable
 
 from onnx_matrix.environments import versions
+from onnx_matrix.records.axes import with_options
 from onnx_matrix.records.cell import Exporter
 from onnx_matrix.records.errors import UsageError, unknown
-from onnx_matrix.targets.catalogue import TORCH, catalogue
+from onnx_matrix.targets import options
+from onnx_matrix.targets.catalogue import TORCH
 
 MAX_OPSET = 99
 Listed = str | int | Iterable[str | int]
@@ -20,7 +22,9 @@ def words(listed: Listed, kind: str) -> tuple[str, ...]:
     for item in items:
         if isinstance(item, float):
             raise UsageError(f"{kind} {item} is a number, in which 2.10 reads as 2.1: put it in quotes")
-    found = tuple(dict.fromkeys(word.strip() for item in items for word in str(item).split(",") if word.strip()))
+    # A comma between brackets belongs to a runtime's options.
+    parts = (word.strip() for item in items for word in re.findall(r"(?:\[[^][]*\]|[^,])+", str(item)))
+    found = tuple(dict.fromkeys(filter(None, parts)))
     if not found:
         raise UsageError(f"the list of {kind} values is empty: give at least one, or leave it out")
     return found
@@ -58,16 +62,20 @@ def torch_releases(listed: Listed) -> tuple[str, ...]:
 
 
 def runtimes(listed: Listed) -> tuple[tuple[str, str | None], ...]:
-    """`onnxruntime,opencv==4.14` as names, each with its version's text or None."""
+    """`onnxruntime[optimization=none],opencv==4.14` as columns' names, each with its version's text or None."""
     found = []
     for word in words(listed, "runtime"):
-        name, separator, version = (part.strip() for part in word.partition("=="))
-        if not re.fullmatch(r"[\w-]+", name):
-            raise UsageError(f"{word!r} is not a runtime: write NAME or NAME==VERSION, such as opencv==4.14")
-        catalogue().runtime(name.lower())
-        if separator:
-            versions.check_spelling(name.lower(), version)
-        found.append((name.lower(), version or None))
+        match = re.fullmatch(r"([\w-]+)\s*(?:\[([^][]*)\]\s*)?(?:==\s*([^][]*))?", word)
+        if not match:
+            raise UsageError(
+                f"{word!r} is not a runtime: write NAME, NAME==VERSION or NAME[OPTION=VALUE]==VERSION, "
+                "such as opencv==4.14"
+            )
+        name, version = match[1].lower(), match[3]
+        chosen = options.spell(name, options.read(name, match[2] or ""))
+        if version is not None:
+            versions.check_spelling(name, version)
+        found.append((with_options(name, chosen), version))
     return tuple(found)
 
 

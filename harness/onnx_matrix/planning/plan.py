@@ -69,7 +69,7 @@ def make_plan(
         torch=tuple(spec.version for spec in releases),
         exporters=exporters,
         opsets=opsets,
-        runtimes=tuple((spec.library, spec.version) for spec in runtimes),
+        runtimes=tuple(spec.column for spec in runtimes),
         exports=tuple(job.export_key(task) for job in jobs for task in job.tasks) if request.shard else None,
     )
     return Plan(jobs=tuple(jobs), selection=selection, left_out=tuple(left_out))
@@ -81,7 +81,7 @@ def narrowed(plan: Plan, keys: Collection[CellKey]) -> Plan:
         return plan
     jobs = tuple(part for job in plan.jobs for part in only(job, keys))
     exports = tuple(job.export_key(task) for job in jobs for task in job.tasks)
-    runtimes = tuple(sorted({(key.runtime, key.runtime_version) for key in keys}))
+    runtimes = tuple(sorted({key.column for key in keys}))
     return replace(plan, jobs=jobs, selection=replace(plan.selection, exports=exports, runtimes=runtimes, folders=()))
 
 

@@ -22,6 +22,7 @@ from onnx_matrix.engine.engine import Engine
 from onnx_matrix.planning import discovery
 from onnx_matrix.planning.cases import is_test_layout
 from onnx_matrix.planning.plan import Plan, narrowed
+from onnx_matrix.records.axes import split_options
 from onnx_matrix.records.cell import Cell, CellKey, Stage, Status
 from onnx_matrix.records.errors import OnnxMatrixError
 from onnx_matrix.records.results import check_destination
@@ -142,11 +143,14 @@ class CaseFile(pytest.File):
 
     def collect(self) -> Iterator["CellTest"]:
         for key in self.matrix.keys_of(self.path):
+            library, options = split_options(key.runtime)
             axes = [
                 key.torch and f"torch{key.torch}",
                 key.exporter,
                 f"opset{key.opset}",
-                key.runtime + key.runtime_version,
+                library + key.runtime_version,
+                # `-k` takes neither `=` nor a comma.
+                options.replace("=", ".").replace(",", "-"),
             ]
             yield CellTest.from_parent(
                 self, name=f"{key.case}[{'-'.join(filter(None, axes))}]", key=key, matrix=self.matrix

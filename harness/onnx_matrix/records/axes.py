@@ -12,7 +12,18 @@ from typing import Any, NamedTuple
 from packaging.version import InvalidVersion, Version
 
 Runtime = tuple[str, str]
-"""A runtime's name and version."""
+"""A column of the matrix: a runtime's name with any options, as in `onnxruntime[optimization=none]`, and its version."""
+
+
+def with_options(library: str, options: str) -> str:
+    """A column's name."""
+    return f"{library}[{options}]" if options else library
+
+
+def split_options(name: str) -> tuple[str, str]:
+    """The inverse of `with_options`."""
+    library, _, options = name.partition("[")
+    return library, options.removesuffix("]")
 
 
 class Exporter(StrEnum):
@@ -89,10 +100,10 @@ EXPORT_AXES = (
 RUNTIME = Axis(
     "runtime",
     tuple,
-    lambda runtime: (runtime[0], version_order(runtime[1])) if runtime else (),
+    lambda runtime: (*split_options(runtime[0]), version_order(runtime[1])) if runtime else (),
     title="Runtime",
     plural="runtimes",
-    flag=Flag("--runtime", "NAMES", "Runtimes, such as onnxruntime,opencv==4.14,tvm,openvino."),
+    flag=Flag("--runtime", "NAMES", "Runtimes, such as onnxruntime,opencv==4.14,tvm[shapes=static]."),
 )
 AXES = (*EXPORT_AXES, RUNTIME)
 """In the order of a key's fields."""

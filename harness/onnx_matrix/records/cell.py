@@ -1,4 +1,4 @@
-"""A cell: one case, torch release, exporter, opset and runtime version, with its verdict."""
+"""A cell: one case, torch release, exporter, opset and runtime version with its options, and its verdict."""
 
 from collections.abc import Sequence
 from enum import StrEnum
@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from msgspec import Struct
 
-from onnx_matrix.records.axes import EXPORT_AXES, RUNTIME, Axis
+from onnx_matrix.records.axes import EXPORT_AXES, RUNTIME, Axis, Runtime, with_options
 from onnx_matrix.records.axes import Exporter as Exporter
 from onnx_matrix.records.axes import version_order as version_order
 
@@ -45,6 +45,8 @@ class Symptom(StrEnum):
     SHAPE = "shape"
     DTYPE = "dtype"
     UNVERIFIED = "unverified"
+    INTERFACE = "interface"
+    LOSSY = "lossy"
 
 
 class Fault(StrEnum):
@@ -93,7 +95,12 @@ class CellKey(NamedTuple):
     exporter: Exporter | None
     opset: int | None
     runtime: str
+    """With any options, as in `onnxruntime[optimization=none]`, so that a key is always six values."""
     runtime_version: str
+
+    @property
+    def column(self) -> Runtime:
+        return self.runtime, self.runtime_version
 
     @property
     def export(self) -> ExportKey:
@@ -130,12 +137,19 @@ class Cell(Struct, frozen=True, kw_only=True):
     """The runtime's environment: a key of `Run.environments`."""
     log: str | None = None
     """What the runtime printed: a key of `Run.logs`. The export has a log of its own."""
+    runtime_options: str = ""
+    """Such as `optimization=none`: those that aren't at their defaults, sorted, with commas between them."""
+    tried: str = ""
+    remedy: str = ""
+
+    @property
+    def column(self) -> Runtime:
+        return with_options(self.runtime, self.runtime_options), self.runtime_version
 
     @property
     def key(self) -> CellKey:
-        return CellKey._make(_key_values(self))
+        return CellKey._make((self.case, *export_values(self), *self.column))
 
 
-_key_values = attrgetter(*CellKey._fields)
 VERDICT_FIELDS = ("status", "stage", "symptom", "message", "fault", "blame", "notes", "input_set", "deviation")
 """What a cell says, apart from its key and its pointers into the run."""

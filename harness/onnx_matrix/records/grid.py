@@ -14,7 +14,7 @@ Block = tuple[tuple[Any, ...], ...]
 
 
 def point_of(cell: Cell | CellKey) -> Point:
-    return *export_values(cell), (cell.runtime, cell.runtime_version)
+    return *export_values(cell), cell.column
 
 
 def export_point(cell: Cell | CellKey) -> Point:
@@ -26,7 +26,7 @@ def key_at(case: str, point: Point) -> CellKey:
 
 
 def runtimes_of(cells: Iterable[Cell | CellKey]) -> list[Runtime]:
-    return sorted({(cell.runtime, cell.runtime_version) for cell in cells}, key=RUNTIME.order)
+    return sorted({cell.column for cell in cells}, key=RUNTIME.order)
 
 
 def in_order(points: Iterable[Point], axes: Sequence[Axis] = AXES) -> list[Point]:

@@ -24,7 +24,7 @@ from onnx_matrix.records.files import cannot_write, file_digest, write_atomicall
 from onnx_matrix.records.run import CaseInfo, Environment, Export, Run, Selection
 
 FORMAT = "onnx-matrix-results"
-VERSION = 1
+VERSION = 2
 RESULTS = "results.jsonl"
 JOURNAL = "partial.jsonl"
 EARLIER = "earlier"

@@ -2,6 +2,7 @@
 
 from msgspec import Struct
 
+from onnx_matrix.records.axes import Runtime
 from onnx_matrix.records.cell import Cell, CellKey, Exporter, ExportKey, export_values
 
 
@@ -69,13 +70,13 @@ class Selection(Struct, frozen=True, kw_only=True):
     torch: tuple[str, ...]
     exporters: tuple[Exporter, ...]
     opsets: tuple[int, ...]
-    runtimes: tuple[tuple[str, str], ...]
+    runtimes: tuple[Runtime, ...]
     exports: tuple[ExportKey, ...] | None = None
     """When set, as for a shard, only these exports were asked for."""
 
     def covers(self, key: CellKey, path: str = "") -> bool:
         """Whether the cell was asked for. `path` is where its case was when the cell was recorded."""
-        if (key.runtime, key.runtime_version) not in self.runtimes:
+        if key.column not in self.runtimes:
             return False
         if self.exports is not None:
             return key.export in self.exports

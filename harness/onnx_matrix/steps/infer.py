@@ -1,10 +1,12 @@
 """Run one model in one runtime. Equal models share an inference."""
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from onnx_matrix.environments.spec import Spec
 from onnx_matrix.planning.cases import Case
 from onnx_matrix.steps.step import OWN, File, Key, Step
+from onnx_matrix.targets import options
 from onnx_matrix.targets.catalogue import catalogue
 from onnx_matrix.verdicts.facts import Inferred
 from onnx_matrix.verdicts.verdict import problem_of
@@ -26,17 +28,24 @@ class Model(Struct, frozen=True, kw_only=True):
     sets: tuple[int, ...]
 
 
+def adapter_of(runtime: Spec) -> Adapter:
+    path = str(catalogue().runtime(runtime.library).adapter)
+    return Adapter(runtime.library, path, tuple(options.read(runtime.library, runtime.options).items()))
+
+
 def infer(case: Case, model: Model, runtime: Spec) -> Step[Inferred]:
     adapter, kernels, forks, trial = _EVALUATOR, None, False, None
     if runtime != EVALUATOR:
         known = catalogue().runtime(runtime.library)
-        adapter = Adapter(runtime.library, str(known.adapter), tuple(known.defaults.items()))
+        adapter = adapter_of(runtime)
+        # A trivial model that fails for any other option is the runtime's failure, and not the set-up's.
+        special = replace(runtime, options=options.special(runtime.library, runtime.options))
         kernels, forks = case.kernels, known.forks
         trial = Step(
             label="trial",
-            request=TryRuntime(adapter),
+            request=TryRuntime(adapter_of(special)),
             answer=lambda outcome: problem_of(outcome.ending),
-            environment=runtime,
+            environment=special,
             setup=Setup(Infer.module, adapter.path),
             forks=forks,
         )

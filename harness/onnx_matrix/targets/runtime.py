@@ -8,6 +8,7 @@ from typing import Any, get_type_hints
 
 from msgspec import Struct, ValidationError, convert, to_builtins
 from msgspec.structs import force_setattr, replace
+from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
 _log = logging.getLogger(__name__)
@@ -49,6 +50,10 @@ class Option(Struct, frozen=True):
     values: tuple[str, ...]
     """The first is the default."""
     help: str
+    releases: dict[str, str] = {}
+    """For a value that only some releases have: which, such as `>=4.7`."""
+    special: tuple[str, ...] = ()
+    """The values that need a device or a build that the machine may lack."""
 
 
 class Errors(Struct, frozen=True, kw_only=True):
@@ -90,6 +95,11 @@ class Runtime(Library, frozen=True, kw_only=True):
         force_setattr(self, "adapter", Path(self.adapter).absolute())
         if not all(option.values for option in self.options.values()):
             raise ValueError("each option needs a value")
+        for name, option in self.options.items():
+            if not {*option.releases, *option.special} <= set(option.values[1:]):
+                raise ValueError(f"the releases and the special values of {name} must name values after its first")
+            for releases in option.releases.values():
+                SpecifierSet(releases)
         if any(re.compile(each).groups != 1 for each in (*self.errors.lacks_operator, *self.errors.names_operator)):
             raise ValueError("a pattern for operators needs exactly one group")
         for pattern, replacement in self.errors.noise:

@@ -1,4 +1,4 @@
-"""onnxruntime, on its CPU provider. A kernels file returns the path of a custom operator library."""
+"""onnxruntime. A kernels file returns the path of a custom operator library."""
 
 # mypy: disable-error-code="import-not-found"
 
@@ -12,6 +12,14 @@ os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 import onnxruntime
 
 _LEVELS = {"none": "ORT_DISABLE_ALL"} | {name: f"ORT_ENABLE_{name.upper()}" for name in ("basic", "extended", "all")}
+_PROVIDERS = {
+    "cpu": "CPUExecutionProvider",
+    "cuda": "CUDAExecutionProvider",
+    "tensorrt": "TensorrtExecutionProvider",
+    "coreml": "CoreMLExecutionProvider",
+    "directml": "DmlExecutionProvider",
+    "openvino": "OpenVINOExecutionProvider",
+}
 # The types that numpy lacks and that take whole bytes: ONNX's number for each, and its bits as a numpy type.
 _RAW = {
     "bfloat16": (16, "u2"),
@@ -35,7 +43,7 @@ def load(model: Any) -> Callable[[dict[str, Any]], list[Any]]:
     )
     if model.registered:
         options.register_custom_ops_library(os.fspath(model.registered))
-    session = onnxruntime.InferenceSession(model.path, options, providers=["CPUExecutionProvider"])
+    session = _session(model.path, options, _PROVIDERS[model.options["provider"]])
 
     def run(feed: dict[str, Any]) -> list[Any]:
         if not any(value.type in _NAMES for value in (*session.get_inputs(), *session.get_outputs())):
@@ -44,6 +52,20 @@ def load(model: Any) -> Callable[[dict[str, Any]], list[Any]]:
         return [_from_value(value) for value in session.run_with_ort_values(model.outputs, values)]
 
     return run
+
+
+def _session(path: str, options: Any, provider: str) -> Any:
+    """Left alone, onnxruntime turns to the CPU for a provider that it lacks, for a node, and after an error."""
+    if provider == _PROVIDERS["cpu"]:
+        return onnxruntime.InferenceSession(path, options, providers=[provider])
+    if provider not in onnxruntime.get_available_providers():
+        raise RuntimeError(f"this build of onnxruntime has no {provider}")
+    options.add_session_config_entry("session.disable_cpu_ep_fallback", "1")
+    session = onnxruntime.InferenceSession(path, options, providers=[provider], enable_fallback=False)
+    session.disable_fallback()
+    if session.get_providers()[0] != provider:
+        raise RuntimeError(f"onnxruntime fell back from {provider} to {session.get_providers()[0]}")
+    return session
 
 
 def _to_value(tensor: Any) -> Any:

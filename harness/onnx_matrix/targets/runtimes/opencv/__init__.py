@@ -39,8 +39,18 @@ RUNTIME = Runtime(
         Era("4.10.0.84"),
     ),
     adapter=Path(__file__).with_name("adapter.py"),
-    # Fusion is no option: in OpenCV 5.1, `enableFusion(False)` leaves a network that can't be run.
-    options={"winograd": Option(("on", "off"), "Whether OpenCV 4's convolutions may use Winograd's algorithm.")},
+    options={
+        "engine": Option(
+            ("auto", "new", "classic", "ort"),
+            "OpenCV 5's engine. Only 5.0 has the classic one, which is OpenCV 4's.",
+            releases={"new": ">=5", "classic": "==5.0.*", "ort": ">=5"},
+            special=("ort",),
+        ),
+        "fusion": Option(("on", "off"), "Whether layers are fused. OpenCV 5's new engine runs nothing with it off."),
+        "winograd": Option(
+            ("on", "off"), "Whether the classic engine may use Winograd's algorithm.", releases={"off": ">=4.7"}
+        ),
+    },
     errors=Errors(
         lacks_operator=(r"Can't create layer .*? of type \"(?:[\w.]+\.)?(\w+)\"",),
         names_operator=(r"[Nn]ode \[(\w+)@",),

@@ -2,6 +2,7 @@
 
 # mypy: disable-error-code="import-not-found"
 
+import re
 from typing import Any, Callable
 
 import cv2
@@ -12,12 +13,14 @@ cv2.setNumThreads(1)
 
 
 def load(model: Any) -> Callable[[dict[str, Any]], list[Any]]:
-    net = cv2.dnn.readNetFromONNX(model.path)
+    engine = model.options["engine"]
+    net = cv2.dnn.readNetFromONNX(model.path, *([] if engine == "auto" else [_engine(engine)]))
     if net.empty():
         # OpenCV 5 only logs why it could not import the model.
         raise RuntimeError("readNetFromONNX returned an empty network")
-    # The algorithm came with its switch, in 4.7.
-    if model.options["winograd"] == "off" and hasattr(net, "enableWinograd"):
+    if model.options["fusion"] == "off":
+        net.enableFusion(False)
+    if model.options["winograd"] == "off":
         net.enableWinograd(False)
 
     def run(feed: dict[str, Any]) -> list[Any]:
@@ -31,3 +34,12 @@ def load(model: Any) -> Callable[[dict[str, Any]], list[Any]]:
         return [np.empty(0, np.float32) if output is None else output for output in net.forward(model.outputs)]
 
     return run
+
+
+def _engine(name: str) -> Any:
+    # Asked for an engine that it lacks, OpenCV only logs that it takes another.
+    if name == "ort" and not re.search(r"ONNX Runtime: +YES", cv2.getBuildInformation()):
+        raise RuntimeError("this OpenCV was built without ONNX Runtime")
+    if name == "new" and hasattr(cv2.dnn, "ENGINE_OPENCV"):
+        return cv2.dnn.ENGINE_OPENCV  # Its name from 5.1 on.
+    return getattr(cv2.dnn, f"ENGINE_{name.upper()}")

@@ -1,7 +1,8 @@
-"""TVM Relax, compiled for LLVM. A kernels file adds converters to the ONNX frontend."""
+"""TVM Relax. A kernels file adds converters to the ONNX frontend."""
 
 # mypy: disable-error-code="import-not-found"
 
+import functools
 import os
 from typing import Any, Callable
 
@@ -18,20 +19,29 @@ ML_DTYPES = True
 
 
 def warm_up(path: str) -> None:
-    _compile(path)
-
-
-def _compile(path: str) -> Any:
-    # No shape_dict: it would hide what goes wrong with dynamic shapes.
-    return tvm.compile(from_onnx(onnx.load(path)), "llvm")
+    tvm.compile(from_onnx(onnx.load(path)), "llvm")
 
 
 def load(model: Any) -> Callable[[dict[str, Any]], list[Any]]:
-    machine = relax.VirtualMachine(_compile(model.path), tvm.cpu())
+    target, static = model.options["target"], model.options["shapes"] == "static"
+    device = tvm.cuda() if target == "cuda" else tvm.cpu()
+    if not device.exist:
+        raise RuntimeError("this build of TVM finds no CUDA device")
+    if target == "native":
+        target = {"kind": "llvm", "mcpu": tvm.target.codegen.llvm_get_system_cpu()}
+
+    @functools.cache
+    def compiled(shapes: Any) -> Any:
+        module = from_onnx(onnx.load(model.path), {name: list(shape) for name, shape in shapes} or None)
+        return relax.VirtualMachine(tvm.compile(module, tvm.target.Target(target)), device)["main"]
+
+    if not static:
+        compiled(())
 
     def run(feed: dict[str, Any]) -> list[Any]:
+        main = compiled(tuple((name, tensor.shape) for name, tensor in feed.items()) if static else ())
         # By position, since TVM renames inputs.
-        result = machine["main"](*(tvm.runtime.tensor(tensor) for tensor in feed.values()))
+        result = main(*(tvm.runtime.tensor(tensor, device) for tensor in feed.values()))
         return [_to_numpy(value) for value in (result if len(model.outputs) > 1 else [result])]
 
     return run
