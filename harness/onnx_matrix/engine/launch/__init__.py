@@ -8,7 +8,6 @@ from typing import NamedTuple, Protocol
 from onnx_matrix.engine.slots import Slots
 from onnx_matrix.environments.spec import Spec
 from onnx_matrix.records.errors import SetupError
-from onnx_matrix.worker import protocol
 from onnx_matrix.worker.protocol import Order, Outcome, Setup
 
 START_SECONDS = 600
