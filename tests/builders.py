@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 from onnx_matrix.baseline.compare import compare
 from onnx_matrix.baseline.expected import from_run
+from onnx_matrix.records.axes import split_options
 from onnx_matrix.records.cell import Cell, CellKey, Exporter, Stage, Status, Symptom
 from onnx_matrix.records.changes import Difference
 from onnx_matrix.records.run import CaseInfo, Environment, Export, Run, Selection
@@ -17,6 +18,7 @@ SEEDED = settings(derandomize=True, database=None, deadline=None, max_examples=5
 
 TORCHSCRIPT, DYNAMO = Exporter
 ORT = ("onnxruntime", "1.32.0")
+ORT_PLAIN = ("onnxruntime[optimization=none]", "1.32.0")
 OPENCV_4 = ("opencv", "4.14.0.94")
 OPENCV = ("opencv", "5.1.0.95")
 TVM = ("tvm", "0.27.0.post1")
@@ -64,7 +66,8 @@ def cell(
         torch=torch,
         exporter=exporter if torch else None,
         opset=opset,
-        runtime=runtime[0],
+        runtime=split_options(runtime[0])[0],
+        runtime_options=split_options(runtime[0])[1],
         runtime_version=runtime[1],
         status=Status(status),
         stage=Stage(stage) if stage else None,
@@ -89,7 +92,7 @@ def selection_of(cells: Sequence[Cell], **fields: Any) -> Selection:
         "torch": distinct(each.torch for each in cells),
         "exporters": distinct(each.exporter for each in cells),
         "opsets": distinct(each.opset for each in cells),
-        "runtimes": distinct((each.runtime, each.runtime_version) for each in cells),
+        "runtimes": distinct(each.column for each in cells),
     }
     return Selection(**{**axes, **fields})
 

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from builders import ERROR, OPENCV, OPENCV_4, TORCHSCRIPT, cell, run_of
+from builders import ERROR, OPENCV, OPENCV_4, ORT_PLAIN, TORCHSCRIPT, cell, run_of
 from onnx_matrix.baseline import file
 from onnx_matrix.baseline.expected import from_run, outcome_text
 from onnx_matrix.baseline.file import is_baseline_file, read_baseline, write_baseline
@@ -37,6 +37,29 @@ def test_the_stored_version_1_opens_whole():
     assert outcomes[cell("modèle 1", torch=None, opset=13, runtime=OPENCV).key] == "fail compare values"
     assert baseline.paths["modèle 1"] == "models/modèle 1.onnx"
     assert baseline.packages["torch 2.16.0"] == {"numpy": "1.26.4, 2.3.0", "python": "3.11.7", "torch": "2.16.0"}
+
+
+def test_the_stored_version_2_opens_whole():
+    cells = read_baseline(SAMPLES / "baseline-v2.toml").cells
+    assert {key: outcome_text(outcome) for key, outcome in cells.items()} == {
+        cell().key: "fail compare interface",
+        cell(runtime=ORT_PLAIN).key: "partial compare lossy",
+    }
+
+
+@pytest.mark.parametrize(
+    ("made", "version"),
+    [
+        (cell(verdict="fail load crash"), 1),
+        (cell(runtime=ORT_PLAIN), 2),
+        (cell(verdict="fail compare interface"), 2),
+        (cell(verdict="partial compare lossy"), 2),
+    ],
+)
+def test_the_oldest_format_that_holds_it_is_written(path, made, version):
+    write_baseline(from_run(run_of(made)), path)
+    assert f"\nversion = {version}\n" in path.read_text()
+    assert read_baseline(path) == from_run(run_of(made))
 
 
 def test_what_is_written_is_read_back(path):
@@ -95,10 +118,10 @@ def test_a_foreign_file_is_neither_read_nor_replaced(path, content):
     assert path.read_bytes() == content
 
 
-@pytest.mark.parametrize("line", ["version = 2", "  version\t=\t2", '"version" = 2', "version = 2\nnot TOML"])
+@pytest.mark.parametrize("line", ["version = 3", "  version\t=\t3", '"version" = 3', "version = 3\nnot TOML"])
 def test_a_newer_file_is_neither_read_nor_replaced(path, line):
     path.write_text(TEXT.replace("version = 1", line), encoding="utf-8")
-    with pytest.raises(UsageError, match=r"format 2, newer.*upgrade"):
+    with pytest.raises(UsageError, match=r"format 3, newer.*upgrade"):
         read_baseline(path)
     with pytest.raises(UsageError, match="newer"):
         write_baseline(from_run(run_of(cell())), path)
@@ -107,7 +130,7 @@ def test_a_newer_file_is_neither_read_nor_replaced(path, line):
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ("version = 1", "version = 0x2", "the version is 2"),
+        ("version = 1", "version = 0x3", "the version is 3"),
         ("format =", "format\N{NO-BREAK SPACE}=", "not valid TOML.*line 1"),
         ("version = 1\n", "", "missing required field `version`"),
         ("[cases.gelu]", "<<<<<<< HEAD\n[cases.gelu]", "merge conflict at line 7"),

@@ -62,7 +62,23 @@ def test_the_stored_version_1_opens_whole():
     assert [each.blame for each in run.cells if each.blame] == [Blame("cases/tracing/frozen_size.py", 12, "Reshape")]
 
 
-@pytest.mark.parametrize("run", [read_run(SAMPLE), run_of(), run_of(cell(), complete=False)])
+def test_version_1_means_the_default_options():
+    assert {(each.runtime_options, each.tried, each.remedy) for each in read_run(SAMPLE).cells} == {("", "", "")}
+
+
+def test_the_stored_version_2_opens_whole():
+    run = read_run(SAMPLES / "results-v2.jsonl")
+    assert [(*each.key[4:], each.symptom, each.tried, each.remedy) for each in run.cells] == [
+        ("onnxruntime", "1.32.0", "interface", "3 input sets", "set optimization=none"),
+        ("onnxruntime[optimization=none]", "1.32.0", "lossy", "", ""),
+    ]
+    assert [(each.runtime, each.runtime_options) for each in run.cells][1] == ("onnxruntime", "optimization=none")
+    assert all(run.selections[0].covers(each.key) for each in run.cells)
+
+
+@pytest.mark.parametrize(
+    "run", [read_run(SAMPLE), read_run(SAMPLES / "results-v2.jsonl"), run_of(), run_of(cell(), complete=False)]
+)
 def test_a_written_run_is_read_back(run, path):
     write_run(run, path.parent)
     assert read_run(path.parent) == read_run(path) == run
@@ -105,7 +121,7 @@ def test_a_file_cut_anywhere_is_called_truncated(path):
     ("content", "message"),
     [
         (b"".join(LINES[:-2] + LINES[-1:]), "is truncated"),
-        (CONTENT.replace(b'"version":1', b'"version":2', 1), "format 2, newer.*upgrade"),
+        (CONTENT.replace(b'"version":1', b'"version":3', 1), "format 3, newer.*upgrade"),
         (CONTENT.replace(b'"status":"pass"', b'"status":"fine"'), r"damaged at line \d+.*fine"),
         (CONTENT.replace(b'"started"', b'"begun"'), "damaged at line 1"),
         (CONTENT.replace(b'"started"', b"started"), "damaged at line 1"),

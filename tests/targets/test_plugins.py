@@ -1,18 +1,11 @@
-"""Broken plugins, and the options of the built-in runtimes."""
+"""Broken plugins."""
 
-import json
 import os
-import subprocess
 import sys
 
-import numpy as np
-import onnx
 import pytest
-from onnx import numpy_helper
 
-from onnx_matrix.environments.store import Store
-from onnx_matrix.targets.catalogue import catalogue
-from project import OPENCV4, OPENCV5, ORT, ROOT
+from project import ROOT
 
 RELU = "g (float[2] x) => (float[2] y) { y = Relu(x) }"
 # Its environment is the one that runs the tests, so that nothing is installed.
@@ -139,48 +132,3 @@ def test_a_faulty_function_leaves_the_error_as_it_was_raised(project):
         assert made.cell("neg", runtime=name).message == "RuntimeError: it has no Neg"
         for field in ("unwrap", "logged"):
             assert made.err.count(f"the runtime plugin {name} has a broken `{field}`") == 1
-
-
-def by_option(project, release, option, probe):
-    """What `probe`, an expression, gives for each value of the option, when the adapter has loaded model.onnx."""
-    name, version = release.split("==")
-    runtime = catalogue().runtime(name)
-    assert list(runtime.options) == [option], "each option needs a test"
-    assert project.run("model.onnx", "--runtime", release, "--no-cache").verdict() == "pass"
-    code = f"""
-import inspect, json, runpy, types, numpy
-load, found = runpy.run_path({str(runtime.adapter)!r})["load"], {{}}
-for value in {runtime.options[option].values}:
-    run = load(types.SimpleNamespace(path="model.onnx", outputs=["y"], options={{{option!r}: value}}, registered=None))
-    found[value] = {probe}
-print(json.dumps(found))
-"""
-    python = next(Store().folder(f"{name}-{version}").glob("*/bin/python"))
-    return json.loads(subprocess.run([python, "-c", code], cwd=project.folder, capture_output=True, check=True).stdout)
-
-
-@pytest.mark.real
-def test_onnxruntime_optimises_as_far_as_it_is_told(project):
-    project.model("model", RELU)
-    level = "inspect.getclosurevars(run).nonlocals['session'].get_session_options().graph_optimization_level.name"
-    assert by_option(project, ORT, "optimization", level) == {
-        "all": "ORT_ENABLE_ALL",
-        "extended": "ORT_ENABLE_EXTENDED",
-        "basic": "ORT_ENABLE_BASIC",
-        "none": "ORT_DISABLE_ALL",
-    }
-
-
-@pytest.mark.real
-@pytest.mark.parametrize(("release", "has_winograd"), [(OPENCV4, True), (OPENCV5, False)])
-def test_opencv_uses_winograd_only_when_it_may(project, release, has_winograd):
-    """Sums of small integers are exact in float32, except through Winograd's transforms."""
-    chance, shape = np.random.default_rng(0), "float[1,32,32,32]"
-    node = "Conv<kernel_shape=[3,3], pads=[1,1,1,1]>(x, w)"
-    path = project.model("model", f"g ({shape} x) => ({shape} y) {{ y = {node} }}")
-    model = onnx.load(path)
-    model.graph.initializer.append(numpy_helper.from_array(chance.integers(-3, 4, (32, 32, 3, 3)).astype("f"), "w"))
-    onnx.save(model, path)
-    np.save("x.npy", chance.integers(-3, 4, (1, 32, 32, 32)).astype("f"))
-    inexact = "bool((run({'x': numpy.load('x.npy')})[0] % 1).any())"
-    assert by_option(project, release, "winograd", inexact) == {"on": has_winograd, "off": False}

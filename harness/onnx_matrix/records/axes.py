@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 from packaging.version import InvalidVersion, Version
 
 Runtime = tuple[str, str]
-"""A column of the matrix: a runtime's name with any options, as in `onnxruntime[optimization=none]`, and its version."""
+"""A column: a runtime's name with any options, as in `onnxruntime[optimization=none]`, and its version."""
 
 
 def with_options(library: str, options: str) -> str:
