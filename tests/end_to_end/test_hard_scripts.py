@@ -39,9 +39,7 @@ FROZEN = {
     "odd_length": case("x.flip(1) if x.shape[1] % 16 == 0 else x + 0", ROWS, more=LENGTH),
     "numpy": case("x + torch.tensor(x.numpy().max())", ROWS),
     "clipped_norm": case("x / max(1.0, x.norm().item() / 500)", ROWS),
-    "small_column": case(
-        "torch.cat([x * 900, torch.tensor((x[:, :1] * 1e-3).tolist())], 1)", "torch.rand(9, 40)"
-    ),
+    "small_column": case("torch.cat([x * 900, torch.tensor((x[:, :1] * 1e-3).tolist())], 1)", "torch.rand(9, 40)"),
 }
 WHEN_TRACED = "(1 if torch.jit.is_tracing() else 0)"
 WRONG = {
@@ -52,9 +50,7 @@ WRONG = {
     "not_the_top": case(f"x.relu().topk(150)[1].roll({WHEN_TRACED}, 1)", "torch.randn(2, 200)"),
     "floored": case(f"(x.sigmoid() * 255 + 0.5 - 0.5 * {WHEN_TRACED}).to(torch.uint8)", IMAGE),
     "epsilon": case(f"x / (x.var(-1, keepdim=True) + 1e-5 + 1e-4 * {WHEN_TRACED}).sqrt()", "torch.randn(4, 64)"),
-    "beside_a_mask": case(
-        f"(x @ x.T) * (1 + 0.002 * {WHEN_TRACED}) - 1e4 * (1 - torch.eye(8))", "torch.randn(8, 4)"
-    ),
+    "beside_a_mask": case(f"(x @ x.T) * (1 + 0.002 * {WHEN_TRACED}) - 1e4 * (1 - torch.eye(8))", "torch.randn(8, 4)"),
 }
 RIGHT = {
     "ties": case("x.sort(descending=True), x.argsort(0), x.argmax(1), x.topk(9)", "torch.randint(4, (3, 90)).float()"),
@@ -62,7 +58,9 @@ RIGHT = {
     "tiled_ties": case("x.topk(2, 1)[1]", "torch.arange(8).view(2, 4) % 3", more=LENGTH),
     "gathered_ties": case("x[x[:, 0].relu().topk(40)[1]]", "torch.randn(60, 5)"),
     "to_bytes": case(
-        "(self.f(x).tanh() * 127 + 128).to(torch.uint8)", "torch.randn(1, 3, 200, 200)", layers="torch.nn.Conv2d(3, 4, 3)"
+        "(self.f(x).tanh() * 127 + 128).to(torch.uint8)",
+        "torch.randn(1, 3, 200, 200)",
+        layers="torch.nn.Conv2d(3, 4, 3)",
     ),
     "fake_quantised": case(
         "torch.fake_quantize_per_tensor_affine(self.f(x), 0.01, 0, -128, 127)",
@@ -75,9 +73,7 @@ RIGHT = {
     ),
     "own_distance": case("torch.cdist(x, x)", "torch.randn(40, 100)"),
     "threshold": case("self.f(x) > 0", "torch.randn(700, 200)", layers="torch.nn.Linear(200, 700)"),
-    "checks_its_input": case(
-        "assert x.min() >= 0\nif x.isnan().any():\n    raise ValueError\nreturn x.sqrt()", IMAGE
-    ),
+    "checks_its_input": case("assert x.min() >= 0\nif x.isnan().any():\n    raise ValueError\nreturn x.sqrt()", IMAGE),
     "logs_a_value": case("print(x.mean().item())\nreturn x * 2", IMAGE),
     "static_branch": case("x.sum(2) if x.shape[2] > 3 else x", ROWS, more=LENGTH),
     "twice_as_long": case("x + y[:, ::2]", f"{ROWS}, torch.randn(2, 12, 4)", "x, y", dynamic(x={1: "n"}, y={1: "2*n"})),
@@ -93,7 +89,10 @@ PARTIAL = {
     "unreachable": ("unverified", case("x * 2 if (x.sin() * x.cos()).max() > 0.6 else x", ROWS)),
     "chaos": (
         "unverified",
-        case(f"x = x * (1 + 1e-7 * {WHEN_TRACED})\nfor _ in range(60):\n    x = 3.9 * x * (1 - x)\nreturn x", "torch.rand(50) * 0.8"),
+        case(
+            f"x = x * (1 + 1e-7 * {WHEN_TRACED})\nfor _ in range(60):\n    x = 3.9 * x * (1 - x)\nreturn x",
+            "torch.rand(50) * 0.8",
+        ),
     ),
     "lost_input": ("interface", case("x + 1", f"{ROWS}, {ROWS}", "x, y", "input_names=['x', 'y']")),
     "crossed_inputs": ("interface", case("ids - mask", f"{IDS}, {IDS}", "ids, mask", "input_names=['mask', 'ids']")),
@@ -184,5 +183,8 @@ def test_dynamo(shared_project):
     made = shared_project.run("dynamo", *NEW, "--exporter", "dynamo")
     assert made.cell("no_eval").status == "fail"
     assert "call model.eval()" in made.cell("no_eval").message
-    assert (made.verdict("narrowed"), made.cell("narrowed").tried[:20]) == ("fail compare values", "x at 701: x [2, 701,")
+    assert (made.verdict("narrowed"), made.cell("narrowed").tried[:20]) == (
+        "fail compare values",
+        "x at 701: x [2, 701,",
+    )
     assert [made.verdict(name) for name in ("bounded", "derived_dim", "ties")] == ["pass"] * 3

@@ -19,9 +19,10 @@ from onnx_matrix.steps.compare import compare
 from onnx_matrix.steps.infer import EVALUATOR, infer
 from onnx_matrix.steps.step import Done, File
 from onnx_matrix.targets.catalogue import errors_of
-from onnx_matrix.verdicts import blame, fault, judge, notes
+from onnx_matrix.verdicts import blame, fault, frozen, judge, notes
 from onnx_matrix.verdicts.compare import of_output
 from onnx_matrix.verdicts.facts import Inferred
+from onnx_matrix.verdicts.tried import tried
 from onnx_matrix.verdicts.verdict import Verdict, broken, of_ending, unfit
 from onnx_matrix.worker.protocol import OUTPUTS, Compared, Pair
 
@@ -53,9 +54,16 @@ async def of_artifact(engine: Engine, job: Job, task: Task, artifact: Artifact, 
         cells = [Judged(runtime, early) for runtime in job.runtimes]
     else:
         cells = await _Hearing(engine, job.case, artifact, folder).everywhere(job.runtimes)
-    common = notes.of_export(job, exported)
-    noted = (replace(cell, verdict=replace(cell.verdict, notes=(*cell.verdict.notes, *common))) for cell in cells)
-    return Evidence(job, task, artifact, tuple(noted))
+    common = notes.of_export(job, exported, task.exporter)
+
+    def finished(cell: Judged) -> Judged:
+        verdict = cell.verdict
+        if cell.inferred and exported.reference:
+            verdict = frozen.considered(verdict, exported, job.case, task.exporter)
+            verdict = replace(verdict, tried=tried(verdict, exported.reference))
+        return replace(cell, verdict=replace(verdict, notes=(*verdict.notes, *common)))
+
+    return Evidence(job, task, artifact, tuple(map(finished, cells)))
 
 
 async def compared(
@@ -90,7 +98,8 @@ class _Hearing:
             return Judged(runtime, broken(str(error)))
         except NoSolutionError as error:
             return Judged(runtime, unfit(f"no packages fit {runtime}: {error}"))
-        return Judged(runtime, judge.of_inference(facts, done.answer, outputs, errors_of(runtime.library)), done)
+        errors, extremes = errors_of(runtime.library), self._case.settings.extremes
+        return Judged(runtime, judge.of_inference(facts, done.answer, outputs, errors, extremes), done)
 
     async def _explained(self, cell: Judged, others: list[Judged]) -> Judged:
         if cell.inferred is None:
@@ -112,12 +121,19 @@ class _Hearing:
     async def _witness(self, cell: Judged, other: Judged) -> fault.Witness:
         first, second, alike = cell.verdict, other.verdict, False
         same = (first.status, first.stage, first.input_set) == (second.status, second.stage, second.input_set)
-        if same and cell.inferred and other.inferred and cell.runtime.library != other.runtime.library:
-            counts = enumerate(map(min, cell.inferred.answer.outputs, other.inferred.answer.outputs))
-            pairs = tuple(Pair(f"{index}.{i}", f"{index}.{i}") for index, count in counts for i in range(count))
+        if (
+            same
+            and first.status == Status.FAIL
+            and cell.inferred
+            and other.inferred
+            and cell.runtime.library != other.runtime.library
+        ):
+            counts = list(map(min, cell.inferred.answer.outputs, other.inferred.answer.outputs))
             # Both ran the example and then refused the same later set: the file has a shape baked in.
-            alike = bool(pairs) and first.stage == Stage.RUN and first.symptom == second.symptom
-            if pairs and first.stage == Stage.COMPARE:
+            alike = bool(counts) and first.stage == Stage.RUN and first.symptom == second.symptom
+            if first.stage == Stage.COMPARE and (reference := self._artifact.facts.reference):
+                index = [each.name for each in reference.sets].index(str(first.input_set))
+                pairs = tuple(Pair(f"{index}.{i}", f"{index}.{i}") for i in range(counts[index]))
                 with suppress(SetupError):
                     outputs = await self._compared(cell.inferred, other.inferred.file(OUTPUTS), pairs)
                     alike = all(of_output(*output).status != Status.FAIL for output in outputs.items())

@@ -1,6 +1,8 @@
 """From a job to the files that its runtimes get: each export of a script, or an ONNX file as it is."""
 
+import asyncio
 import dataclasses
+import functools
 import os
 from collections.abc import AsyncIterator
 from pathlib import Path
@@ -21,7 +23,22 @@ from onnx_matrix.steps.step import Done, File
 from onnx_matrix.verdicts import judge
 from onnx_matrix.verdicts.facts import Exported
 from onnx_matrix.worker import protocol
-from onnx_matrix.worker.protocol import INPUTS, MODEL, NODES, REFERENCE, Called, End, Ending, Export, Node, Outcome
+from onnx_matrix.worker.protocol import (
+    INPUTS,
+    MODEL,
+    NODES,
+    REFERENCE,
+    Called,
+    End,
+    Ending,
+    Export,
+    Narrowed,
+    Node,
+    Outcome,
+    Trying,
+)
+
+_MOST_AVOIDED = 8
 
 
 class Artifact(Struct, frozen=True, kw_only=True):
@@ -100,13 +117,27 @@ async def of_script(engine: Engine, job: Job, folder: Path) -> AsyncIterator[tup
     if not missing:
         return
     extensions = engine.store.root / "extensions" / (await engine.environment(torch)).id
-    first = await engine.do(script.run_script(job, tuple(missing), True, extensions, claims), folder)
+
+    async def referenced(exports: tuple[Export, ...], beyond: tuple[Narrowed, ...] = ()) -> Done[Outcome]:
+        """Where the script can't fork, a derived input may take the process with it. It then runs again without."""
+        avoid: tuple[int, ...] = ()
+        while True:
+            done = await engine.do(script.run_script(job, exports, True, extensions, claims, avoid, beyond), folder)
+            number = (done.answer.last(Trying) or Trying(None)).number
+            if number is None or len(avoid) == _MOST_AVOIDED:
+                return done
+            avoid += (number,)
+
+    usual = await referenced(tuple(missing))
+    wider = functools.cache(lambda beyond: asyncio.ensure_future(referenced((), beyond)))
 
     async def complete(place: int, export: Export) -> Done[Exported]:
-        done = first
+        first = done = usual
         if first.answer.last(protocol.Reference) and script.export_in(first.answer, place) is first.answer:
             # The script's process can't fork, or was lost, so it runs again for this export.
             done, place = await engine.do(script.run_script(job, (export,), False, extensions, claims), folder), 0
+        if beyond := _untried(first.answer, script.export_in(done.answer, place)):
+            first = await wider(beyond)
         facts, own = _facts(first.answer, done.answer, place), done.folder / str(place)
         own.mkdir(exist_ok=True)
         for file in (first.folder / "reference").glob("*") if facts.reference else ():
@@ -118,6 +149,19 @@ async def of_script(engine: Engine, job: Job, folder: Path) -> AsyncIterator[tup
 
     for export, made in zip(missing, await each(complete(*pair) for pair in enumerate(missing)), strict=True):
         yield tasks[export], made
+
+
+def _untried(first: Outcome, export: Outcome) -> tuple[Narrowed, ...]:
+    """Where dynamo narrowed an axis, and no derived set lies outside its range."""
+    reference = first.last(protocol.Reference)
+    if reference is None or not any(each.derived for each in reference.sets):
+        return ()
+
+    def is_tried(edge: Narrowed) -> bool:
+        example, *others = (each.shapes[reference.inputs.index(edge.path)][edge.axis] for each in reference.sets)
+        return any(size >= edge.size > example or size <= edge.size < example for size in others)
+
+    return tuple(edge for edge in export.all(Narrowed) if not is_tried(edge))
 
 
 def _facts(first: Outcome, later: Outcome, place: int) -> Exported:

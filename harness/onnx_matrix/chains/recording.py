@@ -58,7 +58,7 @@ def lines_of(engine: Engine, evidence: Evidence) -> list[Line]:
         message, notes = verdict.message and clean(verdict.message), tuple(map(clean, verdict.notes))
         cell = Cell(
             **key,
-            **asdict(replace(verdict, message=message, notes=notes)),
+            **asdict(replace(verdict, message=message, notes=notes, tried=clean(verdict.tried))),
             runtime=runtime.library,
             runtime_version=runtime.version,
             runtime_options=runtime.options,

@@ -36,6 +36,13 @@ class Settings(Struct, frozen=True, kw_only=True):
     timeout: Annotated[float, Meta(gt=0)] | None = None
     export: Annotated[int, Meta(ge=1)] | None = None
     kernels: str | None = None
+    ranges: dict[str, tuple[float, float]] = {}
+    extremes: bool = False
+
+    def __post_init__(self) -> None:
+        for name, (low, high) in self.ranges.items():
+            if not -math.inf < low <= high < math.inf:
+                raise ValueError(f"the range of {name} must be two finite numbers, the lower first")
 
 
 class _KernelSettings(Struct, frozen=True):

@@ -16,7 +16,13 @@ _TRIVIAL = protocol.WORKER / "script" / "check_case.py"
 
 
 def run_script(
-    job: Job, exports: tuple[Export, ...], reference: bool, extensions: Path, claims: Path, avoid: tuple[int, ...] = (), beyond: tuple[Narrowed, ...] = ()
+    job: Job,
+    exports: tuple[Export, ...],
+    reference: bool,
+    extensions: Path,
+    claims: Path,
+    avoid: tuple[int, ...] = (),
+    beyond: tuple[Narrowed, ...] = (),
 ) -> Step[Outcome]:
     assert job.torch is not None
     python_path = os.environ.get("PYTHONPATH", "").split(os.pathsep) if job.torch.python is None else []

@@ -61,7 +61,7 @@ def _static_axes(declared: Declared, graph: Graph, reference: Reference, paths: 
         elif name not in (*graph.inputs, *graph.outputs, *declared.outputs):
             yield f"dynamic_axes names {name}, which is no input or output of the file"
     for name in declared.stray_shapes:
-        yield f"dynamic_shapes names {name}, and its keys must be forward's parameters: {', '.join(declared.parameters)}"
+        yield f"dynamic_shapes names {name}, and its keys must be forward's: {', '.join(declared.parameters)}"
 
 
 def _fixed(port: Port, axis: int) -> int | None:

@@ -141,11 +141,15 @@ def of_inference(
         for verdict in verdicts:
             if verdict.status == Status.PARTIAL:
                 caveats += [] if lenient else [verdict]
-            elif verdict.status == Status.FAIL and (lenient or (_overflows(described, index, compared) and not extremes)):
+            elif verdict.status == Status.FAIL and (
+                lenient or (_overflows(described, index, compared) and not extremes)
+            ):
                 notes.append(f"on an extreme input ({described.about}): {verdict.message}")
                 break
             elif verdict.status == Status.FAIL and described.doubtful and (stopped or verdict.symptom == Symptom.SHAPE):
-                doubt = "rounding or a tie decides the result" if exported.export else "no input sizes were found to fit"
+                doubt = (
+                    "rounding or a tie decides the result" if exported.export else "no input sizes were found to fit"
+                )
                 caveats.append(unverified(f"{doubt} on {described.name}: {verdict.message}"))
             elif verdict.status != Status.PASS:
                 return _on_set(verdict, reference, index)

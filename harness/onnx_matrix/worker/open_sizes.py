@@ -72,6 +72,8 @@ def _fits(light: Any, shapes: dict[str, list[int]]) -> bool:
         inferred = onnx.shape_inference.infer_shapes(light, strict_mode=True, data_prop=True).graph.value_info
     except onnx.shape_inference.InferenceError:
         return False
-    windows = {name for node in light.graph.node if "Conv" in node.op_type or "Pool" in node.op_type for name in node.output}
+    windows = {
+        name for node in light.graph.node if "Conv" in node.op_type or "Pool" in node.op_type for name in node.output
+    }
     dims = (dim for value in inferred if value.name in windows for dim in value.type.tensor_type.shape.dim)
     return all(dim.dim_value > 0 for dim in dims if dim.HasField("dim_value"))

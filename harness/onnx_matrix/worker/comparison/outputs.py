@@ -18,7 +18,9 @@ _NEAR = 10
 _JUMPS_FOR_A_STRAY = 30
 
 
-def compare(got: Any, reference: Any, tolerance: Tolerance, noise: Any = None, again: Any = None, **more: Any) -> Compared:
+def compare(
+    got: Any, reference: Any, tolerance: Tolerance, noise: Any = None, again: Any = None, **more: Any
+) -> Compared:
     """`again` is a second reference, if it differed. `more` are the other `EXTRAS`, and the output on the `example`."""
     padded = got.squeeze().shape == reference.squeeze().shape or got.size == reference.size == 0
     same_elements = got.shape == reference.shape or (got.ndim != reference.ndim and padded)
@@ -53,7 +55,9 @@ class _Tally:
         self.non_finite = self.non_finite or not np.isfinite(found).all()
 
 
-def _difference(got: Any, reference: Any, own: Tolerance, noise: Any, coarse: Any, swing: Any, example: Any) -> Difference:
+def _difference(
+    got: Any, reference: Any, own: Tolerance, noise: Any, coarse: Any, swing: Any, example: Any
+) -> Difference:
     got, reference = got.reshape(-1), reference.reshape(-1)
     if reference.dtype.kind == "U":
         return Difference(int((got != reference).sum()), got.size)
@@ -65,7 +69,9 @@ def _difference(got: Any, reference: Any, own: Tolerance, noise: Any, coarse: An
     for piece in (slice(start, start + PIECE) for start in range(0, got.size, PIECE)):
         with np.errstate(all="ignore"):
             have, want = doubles(got[piece]), doubles(reference[piece])
-            moved, swung = (np.zeros(1) if each is None else doubles(each.reshape(-1)[piece]) for each in (noise, swing))
+            moved, swung = (
+                np.zeros(1) if each is None else doubles(each.reshape(-1)[piece]) for each in (noise, swing)
+            )
             errors = np.abs(have - want)
             if allowance:
                 differs = (have != want) & ~(np.isnan(have) & np.isnan(want))

@@ -46,7 +46,8 @@ class Allowance:
     def __init__(self, whole: Array, dtype: str, noise: Array | None, own: Tolerance, example: Array = None) -> None:
         precision = (_UNMEASURED if noise is None else _MEASURED).get(dtype, _EXACT)
         self._relative = precision.relative if own.rtol is None else own.rtol
-        self._of_noise, self._floor = (precision.of_noise, 0.0) if own.atol is None else (0, own.atol)
+        self._of_noise = precision.of_noise if own.atol is None else 0
+        self._floor = own.atol or 0.0
         self.rough = 10 * _UNMEASURED.get(dtype, _EXACT).relative
         """The share of a typical value beyond which an error is more than a last digit."""
         sizes = _sizes(whole)

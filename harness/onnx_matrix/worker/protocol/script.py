@@ -53,7 +53,7 @@ class Called(Record):
     """Those that the user's code defines for export, by torch's name for them."""
     notes: tuple[str, ...] = ()
     fingerprint: str | None = None
-    """Of the model and the example, where the script has to run more than once."""
+    """Of the model and the example, since the script may have to run more than once."""
     declared: Declared = Declared()
 
 

@@ -13,7 +13,9 @@ from .structure import numeric_leaves
 def declared(call: Call) -> Declared:
     arguments = call.by_name(call.example)
     # TorchScript gives any further names to the weights.
-    inputs = tuple(map(str, call.options.get("input_names") or ()))[: max(len(arguments), len(numeric_leaves(arguments)))]
+    inputs = tuple(map(str, call.options.get("input_names") or ()))[
+        : max(len(arguments), len(numeric_leaves(arguments)))
+    ]
     outputs = tuple(map(str, call.options.get("output_names") or ()))
     by_name, by_parameter = call.options.get("dynamic_axes") or {}, call.options.get("dynamic_shapes")
     found = axes.declared(call)

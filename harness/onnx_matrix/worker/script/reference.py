@@ -38,7 +38,9 @@ class _Failed(Exception):
     """There is no reference, and why has been reported."""
 
 
-def write(call: Call, others: list[Inputs] | None, request: RunScript, folder: str, apart: Isolate | None, timeout: float) -> bool:
+def write(
+    call: Call, others: list[Inputs] | None, request: RunScript, folder: str, apart: Isolate | None, timeout: float
+) -> bool:
     """Write the two files in `folder` and report the sets; or else report the failure of one, and give False."""
     writer = _Writer(call, request, folder, apart, timeout)
     with contextlib.suppress(_Failed):
@@ -77,7 +79,14 @@ class _Writer:
         places = tuple(each for each in self._search.frozen() if others is None or each.turned_by)
         leaves, varied = call.leaves(call.example), self._changed if others is None else self._deriver.inputs
         unvaried = tuple(path for path in self._deriver.inputs if path not in varied)
-        return Reference(tuple(leaves), tuple(self._sets), tuple(self._notes), tuple(map(dtype_of, leaves.values())), places, unvaried)
+        return Reference(
+            tuple(leaves),
+            tuple(self._sets),
+            tuple(self._notes),
+            tuple(map(dtype_of, leaves.values())),
+            places,
+            unvaried,
+        )
 
     def differs_now(self) -> bool:
         """Whether the model, in the mode that it has now, gives something else for the example."""
@@ -146,13 +155,17 @@ class _Writer:
         if not described.extreme:
             given = self._call.leaves(inputs)
             for path, each in self._deriver.inputs.items():
-                if digest({"": given[path]}) != digest({"": each.tiled(tuple(given[path].shape)) if described.derived else each.example}):
+                if digest({"": given[path]}) != digest(
+                    {"": each.tiled(tuple(given[path].shape)) if described.derived else each.example}
+                ):
                     self._changed.add(path)
             if self._trail:
                 self._search.credit(described.name, self._search.turns(self._trace(inputs)))
 
     def _trace(self, inputs: Inputs) -> list[Escape]:
-        outcome = None if self._call.is_program else self._derived(lambda model: frozen.trace(self._call, model, inputs))
+        outcome = (
+            None if self._call.is_program else self._derived(lambda model: frozen.trace(self._call, model, inputs))
+        )
         return outcome.all(Escape) if outcome else []
 
     def _derived(self, work: Callable[[Any], None]) -> Outcome | None:
@@ -210,9 +223,13 @@ class _Writer:
         if measured.on_edge and described.derived and not self._sets[0].doubtful:
             return
         stored.update({str(position): to_numpy(output) for position, output in enumerate(measured.outputs)})
-        tensors.append(os.path.join(self._folder, INPUTS), {f"{index}.{i}": to_numpy(given[p]) for i, p in enumerate(paths)})
+        tensors.append(
+            os.path.join(self._folder, INPUTS), {f"{index}.{i}": to_numpy(given[p]) for i, p in enumerate(paths)}
+        )
         stored.update(measured.extras)
-        tensors.append(os.path.join(self._folder, REFERENCE), {f"{index}.{name}": each for name, each in stored.items()})
+        tensors.append(
+            os.path.join(self._folder, REFERENCE), {f"{index}.{name}": each for name, each in stored.items()}
+        )
         described = dataclasses.replace(
             described,
             outputs=tuple(outputs),
@@ -239,5 +256,5 @@ def fingerprint(call: Call) -> str:
     parts = []
     for leaf in (*call.leaves(call.example).values(), *state.values()):
         with contextlib.suppress(Exception):
-            parts.append(digest({"": leaf}))
+            parts.append(digest({"": leaf.reshape(-1)[:4096] if isinstance(leaf, torch.Tensor) else leaf}))
     return hashlib.sha256("".join(parts).encode()).hexdigest()[:16]

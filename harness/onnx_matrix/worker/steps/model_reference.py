@@ -76,7 +76,8 @@ def _shapes(path: str, model: onnx.ModelProto, inputs: list[onnx.ValueInfoProto]
     """Up to two choices for the inputs' shapes. The evaluator knows more than shape inference, if it runs at all."""
     if not open_sizes.is_open(inputs):
         return [open_sizes.shapes_at(inputs, 0, 0)]
-    candidates, found = open_sizes.accepted(model, inputs), []
+    candidates = open_sizes.accepted(model, inputs)
+    found: list[list[list[int]]] = []
     for shapes in candidates:
         try:
             _evaluator(path).run(None, dict(zip((value.name for value in inputs), _generate(inputs, shapes, 0))))

@@ -101,7 +101,7 @@ def _at_the_call(request: RunScript, place: Place, call: Call, frame: types.Fram
         weights_are_inputs=not call.options.get("export_params", True),
         custom_operators=custom_operators.defined(call.options),
         notes=notes,
-        fingerprint=None if apart else reference.fingerprint(call),
+        fingerprint=reference.fingerprint(call),
         declared=interface.declared(call),
     )
     report(called)

@@ -127,7 +127,10 @@ class _Listener:
             operands = self._operands.get(id(args[0]), (None, []))[1]
             number = isinstance(value, (int, float))
             if number and not isinstance(value, bool) and use.thresholds:
-                way, operands = str([(value > each, value == each) for each in use.thresholds]), [value, use.thresholds[0]]
+                way, operands = (
+                    str([(value > each, value == each) for each in use.thresholds]),
+                    [value, use.thresholds[0]],
+                )
             else:
                 way = str(value) if number else digest({"": args[0]})
         self.escapes.append(

@@ -45,7 +45,9 @@ class Deriver:
         masks = [path for path, each in self.inputs.items() if each.is_mask]
         self.sizes = Sizes(self.axes, {path: tuple(tensor.shape) for path, tensor in tensors.items()}, masks)
 
-    def make(self, change: Change, chosen: Chosen | None = None, only: Iterable[str] | None = None, seed: int = 0) -> Inputs:
+    def make(
+        self, change: Change, chosen: Chosen | None = None, only: Iterable[str] | None = None, seed: int = 0
+    ) -> Inputs:
         # numpy's legacy generator gives the same numbers in every release, so equal graphs share an inference.
         generator, shapes = np.random.RandomState(seed), self.sizes.shapes(chosen or {})
 
@@ -60,7 +62,13 @@ class Deriver:
         """At each size: with other integers, with the same ones in another order, and with the same ones."""
 
         def change(integers: Change, each: Input, like: Any, generator: Any) -> Any:
-            return (Input.drawn if each.is_mask and integers is not _same else floats if each.is_float and not each.is_mask else integers)(each, like, generator)
+            return (
+                Input.drawn
+                if each.is_mask and integers is not _same
+                else floats
+                if each.is_float and not each.is_mask
+                else integers
+            )(each, like, generator)
 
         plain = all(each.is_float and not each.is_mask for each in self.inputs.values())
         for chosen in choices:
@@ -72,7 +80,9 @@ class Deriver:
         floats = [path for path, each in self.inputs.items() if each.is_float and not each.is_mask]
         integers = [path for path, each in self.inputs.items() if not each.is_float and not each.is_mask]
         yield Kind("fresh", "values drawn afresh", self.redrawn([*sizes.candidates("longer"), {}]), expected=True)
-        yield Kind("negated", "the example, rescaled", self.redrawn([*sizes.candidates("shorter"), {}], negated), expected=True)
+        yield Kind(
+            "negated", "the example, rescaled", self.redrawn([*sizes.candidates("shorter"), {}], negated), expected=True
+        )
         yield Kind("smallest", "dynamic axes at their least", self.redrawn(sizes.candidates("smallest")))
         yield Kind("long", "long dynamic axes", self.redrawn(sizes.candidates("long")))
         if integers or any(each.is_mask for each in inputs):

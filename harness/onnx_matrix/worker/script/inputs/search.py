@@ -65,7 +65,9 @@ class Search:
         for site, (escape, *_) in self._first.items():
             if self._turned[site] or (self._is_live(site) and not escape.in_torch and not self._cannot_turn(site)):
                 what = "a value" if escape.inputs else "a size"
-                found.append(Frozen(escape.file, escape.line, escape.how, what, escape.decides, tuple(self._turned[site])))
+                found.append(
+                    Frozen(escape.file, escape.line, escape.how, what, escape.decides, tuple(self._turned[site]))
+                )
         return tuple(dict.fromkeys(found))
 
     def _is_resized(self, site: str) -> bool:
@@ -90,7 +92,9 @@ class Search:
         # Where the gap would close, if it went on as it has with any one axis, as behind a strided layer.
         for other in self._seen[escape.site][1:]:
             if escape.gap is not None and other.gap is not None and other.gap != escape.gap:
-                wanted += [math.isqrt(each) + 1 for each in numbers] + [each * f for each in numbers for f in (4, 16, 32, 160, 320)]
+                wanted += [math.isqrt(each) + 1 for each in numbers] + [
+                    each * f for each in numbers for f in (4, 16, 32, 160, 320)
+                ]
                 break
         for chosen in sizes.around(list(dict.fromkeys([*wanted, 1, 2, 3, 4, 5, 7, 8, 16]))):
             if sizes.elements(chosen) <= max(MOST_ELEMENTS, 4 * sizes.elements({})):

@@ -100,7 +100,9 @@ class Sizes:
 
     def _long(self, free: list[Dimension]) -> Iterator[Chosen]:
         inner = [each for each in free if each not in self._leading] or free
-        most = max([1, *(sum(self.of_axis.get((p, i)) in inner for i in range(len(s))) for p, s in self._shapes.items())])
+        most = max(
+            [1, *(sum(self.of_axis.get((p, i)) in inner for i in range(len(s))) for p, s in self._shapes.items())]
+        )
         room = max(4 * self.elements({}), MOST_ELEMENTS // 16)
         # Several long axes in one tensor share the length, since attention over an image costs its area squared.
         for length in (round(each ** (1 if most == 1 else 1.5 / most)) for each in _LONG):

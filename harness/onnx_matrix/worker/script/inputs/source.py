@@ -61,7 +61,11 @@ def _read(filename: str, line: int) -> tuple[bool, list[str]]:
         elif isinstance(node, ast.Call) and getattr(node.func, "id", "") in ("min", "max") and len(node.args) > 1:
             comparands += node.args
     # Only what can be read without running anything, and isn't the value itself.
-    plain = [each for each in comparands if not any(isinstance(n, (ast.Call, ast.NamedExpr, ast.Subscript)) for n in ast.walk(each))]
+    plain = [
+        each
+        for each in comparands
+        if not any(isinstance(n, (ast.Call, ast.NamedExpr, ast.Subscript)) for n in ast.walk(each))
+    ]
     plain = [each for each in plain if not names & _names([each], ast.Load)]
     harmless = bool(own) and all(_is_harmless(each) or _only_names(each) for each in users)
     return harmless and any(map(_is_harmless, users)), [ast.unparse(each) for each in plain]

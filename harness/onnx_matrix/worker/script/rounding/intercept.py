@@ -15,7 +15,7 @@ Handler = Callable[[str, Any, Tuple[Any, ...], Dict[str, Any]], Any]  # noqa: UP
 
 
 def forward(call: Call, model: Any, inputs: Inputs, handler: Handler) -> Any:
-    """The model's result, with `handler` in place of each call. Before torch 1.13, only those on an input's offspring."""
+    """The model's result, with `handler` in place of each call. Torch before 1.13 shows fewer of them."""
 
     def handle(function: Any, args: Any, kwargs: Any) -> Any:
         return handler(getattr(function, "__name__", "").partition(".")[0], function, tuple(args), dict(kwargs or {}))

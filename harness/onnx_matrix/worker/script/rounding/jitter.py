@@ -19,7 +19,18 @@ _BASIC |= {"float", "bfloat16", "reciprocal", "subtract", "multiply", "divide"}
 # Approximated, each value on its own, so that an exact argument stays exact.
 _ELEMENTWISE = {"sin", "cos", "tan", "asin", "acos", "atan", "atan2", "sinh", "cosh", "tanh", "asinh", "acosh", "atanh"}
 _ELEMENTWISE |= {"arccos", "arcsin", "exp", "exp2", "expm1", "log", "log2", "log10", "log1p", "pow", "rsqrt", "erf"}
-_ELEMENTWISE |= {"remainder", "fmod", "mod", "floor_divide", "floordiv", "frac", "clamp", "clip", "where", "masked_fill"}
+_ELEMENTWISE |= {
+    "remainder",
+    "fmod",
+    "mod",
+    "floor_divide",
+    "floordiv",
+    "frac",
+    "clamp",
+    "clip",
+    "where",
+    "masked_fill",
+}
 # Runtimes compute these tails with an absolute error: of 1, or of the argument.
 _SATURATING = {"sigmoid": False, "erfc": False, "softplus": False, "gelu": True, "silu": True, "mish": True}
 # Too slow to repeat in float64, or with a boundary inside that float64 doesn't show.
@@ -30,7 +41,7 @@ _FREE = {"__get__", "size", "dim", "view", "reshape", "permute", "transpose", "c
 _FREE |= {"squeeze", "flatten", "getitem", "cat", "stack", "relu", "dropout", "embedding", "clone", "detach", "setitem"}
 _FREE |= {"max_pool2d", "split", "chunk", "copy", "tensor", "as_tensor", "empty", "empty_like", "new_empty"}
 _ULPS_BASIC, _ULPS_OTHER, _ULPS_WHOLE = 4, 16, 64
-_pattern = np.random.RandomState(0).uniform(-1, 1, 1 << 16).astype(np.float32)
+_pattern: Any = np.random.RandomState(0).uniform(-1, 1, 1 << 16).astype(np.float32)
 _pattern = (_pattern + np.sign(_pattern)) / 2
 
 
@@ -77,7 +88,9 @@ class Jitter:
         elementwise = name in _BASIC or name in _ELEMENTWISE or name in _SATURATING
         longest = max(leaf.numel() for leaf in leaves((given, results)).values() if is_inexact(leaf))
         large = name in ("linear", "matmul", "bmm", "addmm") and longest > _LARGE
-        wide = {} if large or any(word in name for word in _NEVER_EXACT) else _in_float64(name, function, given, results)
+        wide = (
+            {} if large or any(word in name for word in _NEVER_EXACT) else _in_float64(name, function, given, results)
+        )
         inexact = {path: _is_rounded(result, wide.get(path)) for path, result in results.items()}
         inexact = {path: where for path, where in inexact.items() if where.any()}
         shaken = results
@@ -135,7 +148,11 @@ def _in_float64(name: str, function: Any, given: Any, results: dict[str, Any]) -
     def widen(path: str, leaf: Any) -> Any:
         if isinstance(leaf, torch.dtype) and leaf.is_floating_point:
             return torch.float64
-        return leaf.detach().to(torch.complex128 if leaf.is_complex() else torch.float64, copy=True) if is_inexact(leaf) else leaf
+        return (
+            leaf.detach().to(torch.complex128 if leaf.is_complex() else torch.float64, copy=True)
+            if is_inexact(leaf)
+            else leaf
+        )
 
     if name in ("half", "bfloat16", "float"):
         function = torch.Tensor.double

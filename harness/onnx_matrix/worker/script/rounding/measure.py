@@ -51,7 +51,8 @@ def measure(call: Call, model: Any, inputs: Inputs, eager: list[Any], briefly: b
 
     first, jitters = Ordering(), [Jitter(seed) for seed in _SEEDS[: 2 if briefly else None]]
     followers = [Ordering(first.choices) for _ in jitters]
-    plain, moved = list(_each([partial(run, first, None)])), []
+    plain = list(_each([partial(run, first, None)]))
+    moved: list[list[Any]] = []
     for follower, jitter in zip(followers, jitters) if plain and not _has_unseen_parts(model) else ():
         moved += _each([partial(run, follower, jitter)])
         if not jitter.rounded:
@@ -96,7 +97,9 @@ def _coarsely(call: Call, model: Any, inputs: Inputs, eager: list[Any]) -> Measu
         other = model
         with contextlib.suppress(Exception):
             other = copy.deepcopy(model)
-        for weight in (*other.parameters(), *other.buffers()) if other is not model and hasattr(other, "buffers") else ():
+        for weight in (
+            (*other.parameters(), *other.buffers()) if other is not model and hasattr(other, "buffers") else ()
+        ):
             weight.data = change(weight.data)
         own = call.replace(private_copy(call, inputs), lambda _, tensor: change(tensor.detach()))
         with stage("eager"):
@@ -127,7 +130,11 @@ def _farthest(base: Any, others: list[Any]) -> Any:
     for other in map(as_doubles, others):
         with np.errstate(all="ignore"):
             same = (other == values) | (np.isnan(other) & np.isnan(values))
-            np.fmax(farthest, np.where(same, 0, np.nan_to_num(np.abs(other - values), nan=np.inf, posinf=np.inf)), out=farthest)
+            np.fmax(
+                farthest,
+                np.where(same, 0, np.nan_to_num(np.abs(other - values), nan=np.inf, posinf=np.inf)),
+                out=farthest,
+            )
     return farthest
 
 

@@ -47,13 +47,16 @@ class Ordering:
             self.undefined = self.undefined or (self._follow is None and _is_undefined(name, args, kwargs))
             return None
         given = {**dict(zip(_PARAMETERS[name], args)), **{"dim" if k == "axis" else k: v for k, v in kwargs.items()}}
-        keys, dim, sorts = given.get("input"), given.get("dim"), name in ("sort", "argsort", "topk")
+        keys: Any = given.get("input")
+        dim, sorts = given.get("dim"), name in ("sort", "argsort", "topk")
         plain = isinstance(keys, torch.Tensor) and keys.dim() and keys.numel() and not keys.is_quantized
         if not plain or "out" in given or not (type(dim) is int or (dim is None and name not in ("max", "min"))):
             return None
         result = function(*args, **kwargs)
         natural = result[1] if isinstance(result, tuple) else result
-        source, axis = (keys.reshape(-1), 0) if dim is None and not sorts else (keys, (-1 if dim is None else dim) % keys.dim())
+        source, axis = (
+            (keys.reshape(-1), 0) if dim is None and not sorts else (keys, (-1 if dim is None else dim) % keys.dim())
+        )
         count = natural.shape[axis] if sorts else 1
         choice = Choice(
             source.detach().clone(),
@@ -63,7 +66,9 @@ class Ordering:
             any_order=not given.get("sorted", True),
         )
         if choice.any_tie:
-            choice = self._break_ties(choice, bool(given.get("largest", True) if name == "topk" else given.get("descending")))
+            choice = self._break_ties(
+                choice, bool(given.get("largest", True) if name == "topk" else given.get("descending"))
+            )
         earlier = self._follow[len(self.choices)] if self._follow and len(self.choices) < len(self._follow) else None
         if earlier is not None and earlier.keys.shape == source.shape and earlier.indices.shape == choice.indices.shape:
             self.open = self.open or not torch.equal(earlier.indices, choice.indices)
@@ -80,7 +85,9 @@ class Ordering:
         length = keys.shape[axis]
         places = np.arange(length)
         if self._shuffle:
-            places = places[::-1].copy() if self._shuffle == 1 else np.random.RandomState(self._shuffle).permutation(length)
+            places = (
+                places[::-1].copy() if self._shuffle == 1 else np.random.RandomState(self._shuffle).permutation(length)
+            )
         order = torch.from_numpy(places).to(keys.device)
         comparable = keys.float() if keys.element_size() < 4 else keys
         ranked, indices = torch.sort(comparable.index_select(axis, order), stable=True, dim=axis, descending=descending)
