@@ -56,6 +56,12 @@ def test_a_bad_option_is_refused_before_any_work(text, message):
         plan("custom_relu", runtime=text)
 
 
+def test_a_family_of_cases_has_a_cell_for_each_setting():
+    jobs = plan("custom_relu", torch="2.16.0", exporter="dynamo", opset=18, runtime=[ORT, PLAIN]).jobs
+    assert len(jobs) > 1
+    assert {tuple(key.runtime for key in job.cell_keys()) for job in jobs} == {("onnxruntime", ORT_PLAIN[0])}
+
+
 def test_alternatives_are_what_the_release_has_on_any_machine():
     assert options.alternatives("opencv", "4.6.0.66", "") == ["fusion=off"]
     assert options.alternatives("onnxruntime", "1.32.0", "optimization=basic") == [

@@ -31,8 +31,8 @@ def find(names: Sequence[str], tags: Sequence[str] = (), keywords: Sequence[str]
             folders.append(shown_path(path))
             cases = {case.file: case for case in found} | cases
         else:
-            case = read_case(path, named=True) if os.path.exists(path) else _bundled(name)
-            cases[case.file] = case
+            found = [read_case(path, named=True)] if os.path.exists(path) else _bundled(name)
+            cases |= {case.file: case for case in found}
     if not names:
         cases = {case.file: case for case in in_folder(corpus(), bundled=True)}
         folders.append(shown_path(corpus(), bundled=True))
@@ -66,11 +66,14 @@ def _calls_export(path: Path) -> bool:
     return "export" in text and bool(scripts.outline(text).export_lines)
 
 
-def _bundled(name: str) -> Case:
+def _bundled(name: str) -> list[Case]:
+    """The case of that name, or else its family: `custom_relu` takes every `custom_relu_...`."""
     known = {case.name: case for case in in_folder(corpus(), bundled=True)}
     by_path = {case.info.path: case for case in known.values()}
     if case := known.get(name) or by_path.get(name):
-        return case
+        return [case]
+    if family := [case for case in known.values() if case.name.startswith(f"{name}_")]:
+        return family
     nearest = difflib.get_close_matches(name, known, n=1, cutoff=0.75)
     hint = f"did you mean the bundled case {nearest[0]!r}?" if nearest else "name a script, an .onnx file or a folder"
     raise UsageError(f"{name} does not exist: {hint}")

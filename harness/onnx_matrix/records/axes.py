@@ -3,6 +3,7 @@
 A new axis of exports needs a row in `EXPORT_AXES`, and a field of that name at the same place in the records.
 """
 
+import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
@@ -20,10 +21,11 @@ def with_options(library: str, options: str) -> str:
     return f"{library}[{options}]" if options else library
 
 
+@cache
 def split_options(name: str) -> tuple[str, str]:
     """The inverse of `with_options`."""
-    library, _, options = name.partition("[")
-    return library, options.removesuffix("]")
+    match = re.fullmatch(r"([\w-]+)\[(.+)\]", name)
+    return (match[1], match[2]) if match else (name, "")
 
 
 class Exporter(StrEnum):
