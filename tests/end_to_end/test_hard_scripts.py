@@ -110,9 +110,9 @@ OTHERS = {
     "own_inputs": BRANCH.replace("class Net", f"OTHER_INPUTS = [({IMAGE},)]\nclass Net"),
 }
 DYNAMO = {
-    "no_eval": "import torch\ntorch.onnx.export(torch.nn.BatchNorm1d(3), (torch.randn(4, 3) + 2,), 'm.onnx')",
+    "no_eval": "import torch\ntorch.onnx.export(torch.nn.Dropout(), (torch.randn(4, 30),), 'm.onnx')",
     "narrowed": case(
-        "x * 2 if torch.compiler.is_exporting() and x.shape[1] <= 700 else x * (2 if x.numel() <= 5600 else 3)",
+        "assert not torch.jit.is_tracing()\nreturn x * (2 if x.shape[1] <= 700 else 3)",
         ROWS,
         more="dynamic_shapes={'x': {1: torch.export.Dim.DYNAMIC}}",
     ),

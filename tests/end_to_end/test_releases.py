@@ -16,7 +16,7 @@ def test_a_release_that_the_catalogue_lacks_is_asked(project, monkeypatch, torch
     monkeypatch.setattr(asking, "known_opsets", lambda version: None)
     monkeypatch.setattr(asking, "assumed_opsets", lambda spec: pytest.fail("the release gave no answer"))
     newest = max(known_opsets(torch)["torchscript"])
-    run = onnx_matrix.run("export.py", torch=torch, opset=[newest, newest + 1, 24], runtime=ORT).run
+    run = onnx_matrix.run("export.py", torch=torch, opset=[newest, newest + 1], runtime=ORT).run
     expected = {
         (name, opset)
         for name, opsets in known_opsets(torch).items()

@@ -27,8 +27,6 @@ PASSING = {
     "trailing_dict": script(
         "x - 2 * z", call="(torch.randn(2, 3), {'z': torch.randn(2, 3)}), 'm.onnx'", parameters="x, y=None, z=None"
     ),
-    "training_mode": "import torch\ntorch.onnx.export(torch.nn.Sequential(torch.nn.BatchNorm1d(3), torch.nn.Dropout()),"
-    " torch.randn(4, 3), 'model.onnx')",
     "nested": script(
         "{'z': a['q'] - b[0], 'a': (b[1][0] * 2, None)}",
         call=f"({{'q': torch.randn(2, 3)}}, [torch.randn(2, 3), ({TWO})]), 'm.onnx'",
@@ -54,6 +52,7 @@ PASSING = {
     + ("# /// script\n# dependencies = []\n# ///\n" + script()).replace("\n", "\r\n").encode(),
 }
 OTHERS = {
+    "training_mode": "import torch\ntorch.onnx.export(torch.nn.Dropout(), torch.randn(4, 30), 'model.onnx')",
     "dataclasses_in_and_out": script(
         "Pair(p.a + p.b, p.a - p.b)",
         "import dataclasses\n@dataclasses.dataclass\nclass Pair:\n    a: torch.Tensor\n    b: torch.Tensor\n"
@@ -124,13 +123,13 @@ def test_a_random_reference_is_never_a_pass(made):
     [
         ("constant", "doesn't depend on the input"),
         ("several", "--export N"),
-        ("training_mode", "eval mode"),
+        ("training_mode", "call model.eval()"),
         ("foreign_argument", "dropped do_constant_folding"),
     ],
 )
 def test_notes(made, name, note):
     assert note in " ".join(made.cell(name, exporter="dynamo").notes)
-    assert note not in " ".join(made.cell("imported", exporter="torchscript").notes) or name == "training_mode"
+    assert note not in " ".join(made.cell("imported", exporter="torchscript").notes)
 
 
 def test_arguments_and_the_choice_of_call(project):
@@ -157,7 +156,7 @@ def test_a_script_that_runs_nowhere_is_the_users_error(project):
     made = project.run("export.py", *ONE)
     assert (made.code, made.verdict()) == (2, "skip eager exception")
     assert 'File "export.py", line 2' in made.err
-    assert "--with not_a_package" in made.err
+    assert "name the package that has it with --with" in " ".join(made.err.split())
 
 
 def test_dependencies_follow_each_release_without_changing_it(project):

@@ -44,7 +44,7 @@ def test_a_private_packages_token_is_in_no_run_repro_folder_or_store(project):
         project.write("kernels.py", f"{header}\nimport own\nprint(open(__file__).read())")
         made = project.run("unknown.onnx", "--runtime", OPENCV5, "--verbose")
         told = project.command("reduce", "unknown.onnx", "--runtime", OPENCV5, "--out", "bug")
-    assert (made.verdict(), "repro.py fails by itself" in told.out) == ("fail load exception", True)
+    assert (made.verdict(), "repro.py fails by itself" in told.out) == ("fail load exception", True), told.out
     assert indexes.token not in made.out + made.err + told.out + told.err
     assert subprocess.run(["grep", "-rlF", indexes.token, store, made.folder, "bug"]).returncode == 1
 

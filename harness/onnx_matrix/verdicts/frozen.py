@@ -6,10 +6,10 @@ from onnx_matrix.planning.cases import Case
 from onnx_matrix.records.cell import Blame, Exporter, Fault, Stage, Status, Symptom
 from onnx_matrix.verdicts import blame
 from onnx_matrix.verdicts.facts import Exported
-from onnx_matrix.verdicts.verdict import Verdict
+from onnx_matrix.verdicts.verdict import MAY_BE_ROUNDING, Verdict
 from onnx_matrix.worker.protocol import Frozen
 
-CALL_EVAL = "the script leaves the model in training mode, and dynamo exports it so: call model.eval()"
+CALL_EVAL = "the script leaves the model in training mode, which dynamo leaves as it is: call model.eval()"
 
 
 def considered(verdict: Verdict, exported: Exported, case: Case, exporter: Exporter | None) -> Verdict:
@@ -23,7 +23,8 @@ def considered(verdict: Verdict, exported: Exported, case: Case, exporter: Expor
             return replace(verdict, message=f"{verdict.message}: {CALL_EVAL}", fault=None)
         for place in places:
             if verdict.input_set in place.turned_by and (line := _line(place, case)):
-                return replace(verdict, blame=line, notes=(_said(place, line), *verdict.notes))
+                fault = verdict.fault if MAY_BE_ROUNDING in verdict.notes else Fault.EXPORTER
+                return replace(verdict, fault=fault, blame=line, notes=(_said(place, line), *verdict.notes))
     if verdict.status not in (Status.PASS, Status.PARTIAL) or verdict.symptom == Symptom.UNVERIFIED:
         return verdict
     for place in places:

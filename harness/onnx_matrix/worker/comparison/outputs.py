@@ -91,7 +91,8 @@ def _difference(
     found = many if many.count > max(_MANY * total, 2) else any_one
     # Where a few values jump with rounding, there may be one on a boundary that the measurement missed.
     jumps = 0 if noise is None or not found.count or found.non_finite else int((noise >= 0.99 * found.error).sum())
-    if 0 < _JUMPS_FOR_A_STRAY * found.count <= jumps <= _MANY * total:
+    jumps = jumps if jumps <= _MANY * total else 0
+    if 0 < _JUMPS_FOR_A_STRAY * found.count <= jumps:
         found = _Tally()
     return Difference(
         found.count,

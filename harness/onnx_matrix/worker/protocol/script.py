@@ -84,7 +84,7 @@ class Escape(Record):
     line: int
     how: str
     way: str
-    """What Python got, or the side of a threshold that it lay on."""
+    """What Python got."""
     decides: bool
     in_torch: bool
     inputs: tuple[str, ...]
@@ -93,6 +93,8 @@ class Escape(Record):
     numbers: tuple[float, ...]
     """Those that it may be compared with."""
     gap: float | None
+    graph: str = ""
+    """A digest of the operations and constants of the whole trace."""
 
 
 class Frozen(Record):

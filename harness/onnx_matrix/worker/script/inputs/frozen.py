@@ -7,6 +7,8 @@ This needs two of torch's private functions; without them, or if the model can't
 from __future__ import annotations
 
 import contextlib
+import dataclasses
+import hashlib
 import os
 import sys
 import warnings
@@ -53,6 +55,8 @@ def trace(call: Call, model: Any, inputs: Inputs) -> None:
             given = call.replace(own, lambda path, _: by_path[path])
             with listener.listening():
                 model(*given.args, **given.kwargs)
+            if listener.escapes:
+                listener.graph = _digest_of(torch._C._get_tracing_state().graph())
             raise _Traced
 
     with warnings.catch_warnings(), contextlib.suppress(_Traced, Exception), stage("eager"):
@@ -60,7 +64,18 @@ def trace(call: Call, model: Any, inputs: Inputs) -> None:
         torch.jit._get_trace_graph(Whole(), tuple(tensors.values()), strict=False, _force_outplace=False)
     enter(None)
     for escape in listener.escapes:
-        report(escape)
+        report(dataclasses.replace(escape, graph=listener.graph))
+
+
+def _digest_of(graph: Any) -> str:
+    """Equal for two inputs on which an export would write the same file."""
+    parts = []
+    with _untraced():
+        for node in graph.nodes():
+            value = node.output().toIValue() if node.kind() == "prim::Constant" else None
+            small = isinstance(value, torch.Tensor) and value.numel() < 1 << 20
+            parts.append((node.kind(), digest({"": value}) if small else str(getattr(value, "shape", value))))
+    return hashlib.sha256(str(parts).encode()).hexdigest()
 
 
 class _Listener:
@@ -69,6 +84,7 @@ class _Listener:
         self.escapes: list[Escape] = []
         self._operands: dict[int, tuple[Any, list[Any]]] = {}
         self._busy = False
+        self.graph = ""
 
     @contextlib.contextmanager
     def listening(self) -> Iterator[None]:
@@ -126,13 +142,9 @@ class _Listener:
             value = len(args[0]) if name == "__iter__" else result
             operands = self._operands.get(id(args[0]), (None, []))[1]
             number = isinstance(value, (int, float))
+            way = str(value) if number else digest({"": args[0]})
             if number and not isinstance(value, bool) and use.thresholds:
-                way, operands = (
-                    str([(value > each, value == each) for each in use.thresholds]),
-                    [value, use.thresholds[0]],
-                )
-            else:
-                way = str(value) if number else digest({"": args[0]})
+                operands = [value, use.thresholds[0]]
         self.escapes.append(
             Escape(
                 site=f"{inner.f_code.co_filename}:{inner.f_lineno}:{inner.f_lasti}",

@@ -17,12 +17,14 @@ from .sizes import MOST_ELEMENTS
 from .tensors import Input
 
 Trail = list[Escape]
-_MOST_SITES = 12
 _MOST_TRIES = 120
 
 
 class Search:
-    """A place is turned by an input set on which Python gets something else there than on the example."""
+    """A place is turned by an input set on which Python gets something else there than on the example.
+
+    A number must change the trace as well, since it may only be compared with another.
+    """
 
     def __init__(self, deriver: Deriver, example: Trail) -> None:
         self._deriver = deriver
@@ -30,6 +32,7 @@ class Search:
         self._seen = {site: [escapes[0]] for site, escapes in self._first.items()}
         self._turned: dict[str, list[str]] = {site: [] for site in self._first}
         self._untried: set[str] = set()
+        self._varied: set[str] = set()
 
     def turns(self, trail: Trail) -> list[str]:
         """The places that this trail turns."""
@@ -37,8 +40,11 @@ class Search:
         for site, escapes in _by_site(trail).items():
             if site in self._first:
                 self._seen[site].append(escapes[0])
+                first = self._first[site][0]
                 if any(one.way != other.way for one, other in zip(escapes, self._first[site])):
-                    turned.append(site)
+                    self._varied.add(site)
+                    if first.way in ("True", "False") or not first.graph or escapes[0].graph != first.graph:
+                        turned.append(site)
         return turned
 
     def credit(self, name: str, sites: list[str]) -> None:
@@ -47,9 +53,10 @@ class Search:
 
     def open(self) -> Iterator[Escape]:
         """The places that still need an input. Zeros prove little, since both ways often give zeros."""
-        for site in list(self._first)[: 20 * _MOST_SITES]:
-            if not set(self._turned[site]) - {"zeros"} and self._is_live(site):
-                yield self._first[site][0]
+        for site, (escape, *_) in self._first.items():
+            idle = site in self._varied and not escape.decides and (escape.in_torch or not escape.inputs)
+            if not set(self._turned[site]) - {"zeros"} and self._is_live(site) and not idle:
+                yield escape
 
     def candidates(self, escape: Escape) -> Iterator[Inputs]:
         deriver = self._deriver
@@ -63,12 +70,19 @@ class Search:
         """Each place that was turned, and each that might be and wasn't."""
         found = []
         for site, (escape, *_) in self._first.items():
-            if self._turned[site] or (self._is_live(site) and not escape.in_torch and not self._cannot_turn(site)):
+            if self._turned[site] or self._is_in_doubt(escape):
                 what = "a value" if escape.inputs else "a size"
                 found.append(
                     Frozen(escape.file, escape.line, escape.how, what, escape.decides, tuple(self._turned[site]))
                 )
         return tuple(dict.fromkeys(found))
+
+    def _is_in_doubt(self, escape: Escape) -> bool:
+        """Not where other numbers changed nothing, nor where the case's own ranges kept the search from turning it."""
+        site, inputs = escape.site, self._deriver.inputs
+        idle = site in self._varied and not escape.decides
+        ranged = bool(escape.inputs) and all(inputs[path].bounds for path in escape.inputs)
+        return self._is_live(site) and not (escape.in_torch or idle or ranged or self._cannot_turn(site))
 
     def _is_resized(self, site: str) -> bool:
         return len({escape.sizes for escape in self._seen[site]}) > 1

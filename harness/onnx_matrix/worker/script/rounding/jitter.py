@@ -34,7 +34,7 @@ _ELEMENTWISE |= {
 # Runtimes compute these tails with an absolute error: of 1, or of the argument.
 _SATURATING = {"sigmoid": False, "erfc": False, "softplus": False, "gelu": True, "silu": True, "mish": True}
 # Too slow to repeat in float64, or with a boundary inside that float64 doesn't show.
-_NEVER_EXACT = ("conv", "attention", "lstm", "gru", "rnn_", "quantize")
+_NEVER_EXACT = ("conv", "attention", "lstm", "gru", "rnn_", "quantize", "cdist")
 _SUMS = {"sum", "mean", "norm", "linalg_vector_norm", "var", "std", "adaptive_avg_pool2d", "mse_loss", "dot"}
 _LARGE = 1 << 16
 _FREE = {"__get__", "size", "dim", "view", "reshape", "permute", "transpose", "contiguous", "expand", "unsqueeze"}
@@ -108,6 +108,10 @@ class Jitter:
             if name in _SATURATING:
                 size = given[0][0].abs() if _SATURATING[name] and given[0] else 1
                 value = value + self._errors(result) * size * _epsilon(result, 1, 0)
+            elif name == "cdist":
+                # It is the root of squares that cancel.
+                squares = sum(_typical(each.square().sum(-1)) for each in leaves(given).values() if is_inexact(each))
+                value = (value.square() + self._errors(result) * squares * _epsilon(result, 4, 1)).clamp(min=0).sqrt()
             elif not elementwise:
                 # Winograd's algorithm spreads a neighbour's error, and a resize that of its coordinates.
                 spread = result * _epsilon(result, 4, 0) if "conv" in name else 2 * (wide.get(path, result) - result)
