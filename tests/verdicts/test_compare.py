@@ -84,7 +84,7 @@ def test_wrong_outputs_fail_at_any_magnitude(size):
     noise = np.abs(reference) * 1e-6
     for wrong in (normal(100, size, seed=1), np.zeros_like(reference), reference * np.float32(1.01)):
         assert outcome(wrong, reference, noise=noise) == "fail values"
-    assert outcome(reference + normal(100, size * 1e-6, seed=1), reference, noise=noise) == "pass"
+    assert outcome(reference * (1 + normal(100, 1e-6, seed=1)), reference, noise=noise) == "pass"
 
 
 @pytest.mark.parametrize("added", [False, True], ids=["filled", "added"])
@@ -97,7 +97,7 @@ def test_a_mask_hides_no_error_in_the_values_beside_it(mask, scale, added):
     reference[100:] = reference[100:] * added + np.float32(mask)
     wrong, honest = reference.copy(), reference * np.float32(1 + 1e-6)
     wrong[:100] += scale * 0.005
-    honest[:100] += scale * 1e-5
+    honest[:100] += min(scale, 1) * 1e-6
     assert outcome(wrong, reference, noise=np.abs(reference) * 1e-7) == "fail values"
     assert outcome(honest, reference, noise=np.abs(reference) * 1e-7) == "pass"
 
@@ -119,27 +119,66 @@ def test_a_large_mask_hides_no_error_in_values_above_a_lower_gap():
 
 
 @pytest.mark.parametrize(
-    ("reference", "error", "noise"),
+    ("reference", "error"),
     [
-        pytest.param(normal(5000, 0.4), 4e-5, 0, id="MiniLM, whose integer inputs can't be nudged"),
-        pytest.param(floats(1e-8, -2e-8), 2e-7, 1e-7, id="a sum that cancels"),
-        pytest.param(normal(5000, 1e4), 0.05, 0, id="large logits"),
-        pytest.param(np.append(normal(50, 10) - 100, floats(-30, 1e-3)), 1e-3, 0, id="negative logits"),
-        pytest.param(floats(1e-4, *range(450, 550, 10)), 1e-3, 0, id="a spectrum's peaks"),
-        pytest.param(floats(1e-3, 1e5, 2e5), 0.02, 0.01, id="a small difference of large terms"),
-        pytest.param(floats(*[0] * 99, 0.7), 1e-6, 0, id="sparse"),
-        pytest.param(floats(0, 0, 0), 0, 0, id="all zero"),
-        pytest.param(floats(0, 0, 0), 1e-7, 1e-7, id="all zero by cancelling"),
+        pytest.param(normal(5000, 0.4), 4e-5, id="an embedding"),
+        pytest.param(normal(5000, 1e4), 0.05, id="large logits"),
+        pytest.param(floats(*[0] * 99, 0.7), 1e-6, id="sparse"),
+        pytest.param(floats(0, 0, 0), 1e-7, id="all zero"),
     ],
 )
-def test_honest_noise_passes(reference, error, noise):
-    assert outcome(reference + np.float32(error), reference, noise=np.full_like(reference, noise)) == "pass"
+def test_honest_errors_pass_where_no_noise_was_measured(reference, error):
+    assert outcome(reference + np.float32(error), reference) == "pass"
 
 
-def test_noise_excuses_only_so_much():
-    assert outcome(floats(1e-9, 1e-9), floats(0, 0), noise=floats(0, 0)) == "fail values"
-    assert outcome(floats(1e-4, 0), floats(0, 0), noise=floats(1, 1)) == "fail values"
-    assert outcome(floats(5, -1e9), floats(1, -1e9), noise=floats(INF, INF)) == "fail values"
+def test_each_element_has_its_own_noise():
+    reference, noise = floats(1e-8, 1e-8, 0.5), floats(1e-5, 0, 0)
+    assert outcome(reference + floats(2e-5, 0, 0), reference, noise=noise) == "pass"
+    assert outcome(reference + floats(0, 2e-5, 0), reference, noise=noise) == "fail values"
+
+
+def test_a_few_elements_may_use_more_of_their_noise_than_all_may():
+    reference, noise = normal(1000), np.full(1000, 1e-3)
+    assert outcome(reference + 0.01 * (np.arange(1000) < 5).astype("f"), reference, noise=noise) == "pass"
+    assert outcome(reference + np.float32(0.01), reference, noise=noise) == "fail values"
+
+
+def test_an_allowance_that_checks_nothing_is_no_pass_once_it_is_needed():
+    reference, noise = normal(100), np.full(100, 3.0)
+    assert outcome(normal(100, seed=1), reference, noise=noise) == "partial unverified"
+    assert outcome(reference, reference, noise=noise) == "pass"
+
+
+def test_an_integer_may_flip_only_where_it_lay_on_a_boundary():
+    reference, noise = np.arange(10), np.eye(10)[3]
+    assert outcome(reference + np.eye(10, dtype=int)[3], reference, noise=noise) == "pass"
+    assert outcome(reference + np.eye(10, dtype=int)[4], reference, noise=noise) == "fail values"
+    assert outcome(reference + 2 * np.eye(10, dtype=int)[3], reference, noise=noise) == "fail values"
+
+
+@pytest.mark.parametrize(
+    ("got", "any_tie", "any_order", "expected"),
+    [
+        ([1, 3, 0], False, False, "pass"),
+        ([3, 1, 0], True, False, "pass"),
+        ([3, 1, 4], True, False, "pass"),
+        ([3, 1, 0], False, False, "fail values"),
+        ([1, 1, 0], True, False, "fail values"),
+        ([1, 3, 2], True, False, "fail values"),
+        ([1, 3, 5], True, False, "fail values"),
+        ([0, 1, 3], True, False, "fail values"),
+        ([4, 1, 3], True, True, "pass"),
+    ],
+)
+def test_indices_are_right_in_any_order_that_torch_allows(got, any_tie, any_order, expected):
+    keys, choice = np.array([5.0, 9, 1, 9, 5]), np.array([0, any_tie, any_order, 3])
+    assert outcome(got, [1, 3, 0], choice=choice, keys=keys, slack=0 * keys) == expected
+
+
+def test_what_depends_on_a_tie_is_unverified_and_the_rest_is_checked():
+    reference, more = floats(1, 2, 3), {"noise": floats(0, 0, 0), "swing": floats(0, 0, 4)}
+    assert outcome(floats(1, 2, 7), reference, **more) == "partial unverified"
+    assert outcome(floats(1, 6, 7), reference, **more) == "fail values"
 
 
 @pytest.mark.parametrize(
@@ -232,9 +271,7 @@ OUTPUTS = st.lists(
 @given(st.floats(-1e6, 1e6, width=32), OUTPUTS, st.floats(0, 1), st.floats(1.01, 1e3), st.sampled_from([-1, 1]))
 def test_no_perturbation_beyond_the_documented_tolerance_passes(value, others, noise, excess, sign):
     reference = floats(value, *others)
-    distinct = np.unique(np.abs(reference[np.isfinite(reference)].astype(float)))
-    scale = max(min(1, distinct[-1]), distinct[(len(distinct) - 1) // 2])
-    allowed = 1e-3 * abs(value) + max(1e-4 * scale, min(1e-5, 10 * noise))
+    allowed = 1e-4 * abs(value) + 2e-6 + 32 * noise
     got = floats(value + sign * max(excess * allowed, 1e-37), *others)
     assert outcome(got, reference, noise=np.full(reference.shape, noise)) == "fail values"
 

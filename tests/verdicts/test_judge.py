@@ -193,4 +193,4 @@ def test_python_numbers_that_the_graph_lacks_are_a_caveat():
 )
 def test_notes(project, export, calls, said):
     job = make_job(read_case(project.write("a.py", "torch.onnx.export(m)\n" * calls)), None, (), ())
-    assert [note[: len(said or "")] for note in notes.of_export(job, export)] == ([said] if said else [])
+    assert [note[: len(said or "")] for note in notes.of_export(job, export, None)] == ([said] if said else [])

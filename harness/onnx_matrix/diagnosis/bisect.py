@@ -15,8 +15,10 @@ from onnx_matrix.planning import axes, grids, notation
 from onnx_matrix.planning.jobs import Job, Task
 from onnx_matrix.planning.plan import job_for
 from onnx_matrix.planning.request import Request
+from onnx_matrix.records.axes import split_options
 from onnx_matrix.records.cell import Cell, Exporter, Stage
 from onnx_matrix.records.errors import SetupError, UsageError, unknown
+from onnx_matrix.targets import options
 from onnx_matrix.targets.catalogue import TORCH, catalogue
 
 OPSET = "opset"
@@ -93,7 +95,9 @@ def bisect(engine: Engine, request: Request, over: str, span: str | None) -> Bis
     if over == TORCH:
         request = replace(request, torch=(points[-1],))
     elif over != OPSET:
-        request = replace(request, runtimes=((over, points[-1]),))
+        names = [name for name, _ in request.runtimes or () if split_options(name)[0] == over] or [over]
+        points = [point for point in points if not options.lacking(over, point, split_options(names[0])[1])] or points
+        request = replace(request, runtimes=((names[0], points[-1]),))
     job = jobs_of(engine, request)[0]
     if job.torch is None and over in (TORCH, OPSET):
         raise UsageError(f"an ONNX file has no {over} axis: bisect over a runtime")
@@ -167,7 +171,7 @@ class _Axis:
             torch = axes.managed(TORCH, point, self._date, store, self._request.torch_backend)
             job = replace(job_for(self._request, job.case, torch, job.tasks, ()), runtimes=job.runtimes)
         elif self._over != OPSET:
-            runtime = axes.managed(self._over, point, self._date, store)
+            runtime = replace(axes.managed(self._over, point, self._date, store), options=job.runtimes[0].options)
             job = replace(job, runtimes=job_for(self._request, job.case, None, job.tasks, (runtime,)).runtimes)
         if job.torch and task.exporter and task.opset not in opsets_of(engine, job.torch).get(task.exporter, ()):
             return f"torch {job.torch.version} has no {task.exporter} opset {task.opset}"

@@ -18,6 +18,7 @@ from onnx_matrix.planning.settings import read_text
 from onnx_matrix.records.cell import Cell, Stage
 from onnx_matrix.records.files import write_atomically
 from onnx_matrix.steps.plain import plain
+from onnx_matrix.targets import options
 from onnx_matrix.targets.catalogue import catalogue, errors_of
 from onnx_matrix.verdicts.verdict import of_ending
 from onnx_matrix.worker.protocol import MODEL, RunRepro
@@ -87,7 +88,7 @@ def _script(subject: Subject, reduced: Reduced) -> str:
         "adapter": re.sub(r"^# mypy: .*\n", "", read_text(Path(runtime.adapter)), flags=re.MULTILINE).strip(),
         "inputs": repr(list(reduced.cut.inputs)),
         "outputs": repr(list(reduced.cut.outputs)),
-        "options": repr(runtime.defaults),
+        "options": repr(options.read(library, subject.judged.runtime.options)),
         "registered": f'vars(__import__("kernels")).get("{register}", list)()' if subject.job.case.kernels else "None",
     }
     template = Path(__file__).with_name("repro.py.txt").read_text("utf-8")
@@ -99,7 +100,7 @@ def _readme(subject: Subject, reduced: Reduced, python: str) -> str:
     origin = f"torch {cell.torch}, {cell.exporter} exporter, " if cell.torch else ""
     values = f"computed by {reduced.values_from}" if reduced.values_from else "stand-ins, since nothing runs the model"
     lines = [
-        f"# {cell.runtime} {cell.runtime_version}: {', '.join(node.op for node in reduced.nodes[:8])}",
+        f"# {' '.join(cell.column)}: {', '.join(node.op for node in reduced.nodes[:8])}",
         "",
         f"    {reduced.message}",
         "",

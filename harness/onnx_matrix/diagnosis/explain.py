@@ -69,7 +69,7 @@ def _in_other_runtimes(engine: Engine, request: Request, subject: Subject) -> li
         return []
     job, own = subject.job, subject.judged.runtime
     specs = axes.runtime_specs(replace(request, runtimes=None), grids.named(request.grid), engine.store)
-    others = tuple(spec for spec in specs if (spec.library, spec.version) != (own.library, own.version))
+    others = tuple(spec for spec in specs if spec.column != own.column)
     with_kernels = job_for(request, job.case, None, job.tasks, others).runtimes
     return list(examine(engine, replace(job, runtimes=(own, *with_kernels))))
 

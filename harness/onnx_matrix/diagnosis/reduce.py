@@ -207,4 +207,4 @@ def has_same_cause(verdict: Verdict, original: Verdict) -> bool:
 
 def _gist(message: str) -> str:
     """An error less the paths and numbers that change as the graph shrinks."""
-    return re.sub(r"\S*/\S*|\d+", "", message)[:120]
+    return re.sub(r"\S*(/|\.onnx)\S*|\d+", "", message)[:120]

@@ -136,10 +136,10 @@ def _identity(cell: Cell) -> tuple[object, ...]:
 def _runtime_behind(cell: Cell, run: Run) -> str | None:
     if cell.stage == Stage.ENVIRONMENT:
         export = run.exports.get(cell.key.export)
-        return cell.runtime if export and export.checker else None
+        return cell.column[0] if export and export.checker else None
     if cell.stage in (Stage.EAGER, Stage.EXPORT) or cell.symptom == Symptom.UNVERIFIED:
         return None
-    return None if cell.stage == Stage.COMPARE and cell.fault == Fault.EXPORTER else cell.runtime
+    return None if cell.stage == Stage.COMPARE and cell.fault == Fault.EXPORTER else cell.column[0]
 
 
 def _cause(cells: list[Cell], runtime: str | None, space: Space) -> Cause:

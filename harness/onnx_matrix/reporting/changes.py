@@ -7,8 +7,8 @@ from msgspec.structs import asdict
 
 from onnx_matrix.baseline.compare import fails_gate
 from onnx_matrix.baseline.expected import outcome_text
-from onnx_matrix.records.axes import RUNTIME
-from onnx_matrix.records.cell import Status
+from onnx_matrix.records.axes import RUNTIME, split_options
+from onnx_matrix.records.cell import CellKey, Status
 from onnx_matrix.records.changes import Change, ChangeKind, Difference
 from onnx_matrix.records.errors import UsageError
 from onnx_matrix.records.grid import export_point, point_of, runtimes_of
@@ -186,13 +186,18 @@ def _by_environment(difference: Difference) -> dict[str, list[str]]:
     )
 
 
+def _key_record(key: CellKey) -> dict[str, object]:
+    library, options = split_options(key.runtime)
+    return key._asdict() | {"runtime": library, "runtime_options": options}
+
+
 def _change_record(change: Change) -> dict[str, object]:
     return {
         "kind": change.kind,
-        **change.key._asdict(),
+        **_key_record(change.key),
         "old": change.old,
         "new": change.new,
         "message": change.message,
-        "against": change.against._asdict() if change.against else None,
+        "against": _key_record(change.against) if change.against else None,
         "fails_gate": fails_gate(change),
     }

@@ -149,7 +149,7 @@ def _axes(cell: Cell, without: str = "") -> str:
         "torch": cell.torch and f"torch {cell.torch}",
         "exporter": cell.exporter,
         "opset": cell.opset and f"opset {cell.opset}",
-        cell.runtime: f"{cell.runtime} {cell.runtime_version}",
+        cell.runtime: " ".join(cell.column),
     }
     return ", ".join(text for axis, text in parts.items() if text and axis != without)
 

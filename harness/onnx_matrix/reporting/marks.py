@@ -78,11 +78,11 @@ def totals(run: Run) -> str:
 
 def by_export(cells: Iterable[Cell]) -> dict[ExportKey, dict[Runtime, Cell]]:
     rows = grouped((cell.key.export, cell) for cell in cells)
-    return {export: {(cell.runtime, cell.runtime_version): cell for cell in row} for export, row in rows.items()}
+    return {export: {cell.column: cell for cell in row} for export, row in rows.items()}
 
 
 def by_case(cells: Iterable[Cell]) -> dict[str, dict[Runtime, list[Cell]]]:
-    rows = grouped((cell.case, ((cell.runtime, cell.runtime_version), cell)) for cell in cells)
+    rows = grouped((cell.case, (cell.column, cell)) for cell in cells)
     return {case: grouped(row) for case, row in rows.items()}
 
 

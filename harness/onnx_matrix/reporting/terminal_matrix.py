@@ -6,7 +6,7 @@ from string import ascii_lowercase
 
 from rich.cells import cell_len, set_cell_size
 
-from onnx_matrix.records.axes import AXES, EXPORT_AXES, Runtime
+from onnx_matrix.records.axes import AXES, EXPORT_AXES, Runtime, split_options
 from onnx_matrix.records.cell import Cell, ExportKey
 from onnx_matrix.records.grid import export_point, in_order, runtimes_of
 from onnx_matrix.reporting.marks import SCORES, Mark, by_case, by_export, mark_of, score, words
@@ -95,7 +95,12 @@ def _draw_by_runtime(
     screen: Screen, title: str, runtimes: list[Runtime], rows: list[tuple[str, dict[Runtime, Entry]]]
 ) -> None:
     """A column for each runtime. Those that don't fit go on in another table below."""
-    headings = {runtime: [_heading(part) for part in runtime] for runtime in runtimes}
+    parts = {(name, version): (*split_options(name), version) for name, version in runtimes}
+    lines = 2 + max(len(options.split(",")) if options else 0 for _, options, _ in parts.values())
+    headings = {
+        runtime: [_heading(part) for part in [name, version, *options.split(","), *[""] * lines][:lines]]
+        for runtime, (name, options, version) in parts.items()
+    }
     widths = {runtime: max(map(cell_len, headings[runtime])) for runtime in runtimes}
     for _, entries in rows:
         for runtime, entry in entries.items():
@@ -109,7 +114,7 @@ def _draw_by_runtime(
         panels[-1].append(runtime)
     for panel in panels:
         screen.gap()
-        for line, label in enumerate(("", title)):
+        for line, label in enumerate([*[""] * (lines - 1), title]):
             heading = "".join(" " * _GAP + pad(headings[runtime][line], widths[runtime]) for runtime in panel)
             screen.row(((pad(label, name_width) + heading).rstrip(), Style.BOLD))
         for label, entries in rows:

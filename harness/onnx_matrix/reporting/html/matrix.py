@@ -56,7 +56,7 @@ def describe_run(run: Run, texts: Texts) -> dict[str, Any]:
         },
         "cells": {
             "export": export_column,
-            "runtime": [runtimes[cell.runtime, cell.runtime_version] for cell in cells],
+            "runtime": [runtimes[cell.column] for cell in cells],
             "verdict": [verdicts[tuple(getattr(cell, field) for field in VERDICT_FIELDS)] for cell in cells],
             "cause": [cause_of.get(cell.key) for cell in cells],
             "environment": [environments.get(cell.environment or "") for cell in cells],
@@ -78,7 +78,7 @@ def _add_logs(run: Run, exports: list[Export], texts: Texts) -> None:
     """Put logs from one library release side by side, as they share their stack frames."""
     records: list[Export | Cell] = [
         *sorted(exports, key=lambda export: (export.exporter or "", export.torch or "")),
-        *sorted((cell for cell in run.cells if cell.log), key=lambda cell: (cell.runtime, cell.runtime_version)),
+        *sorted((cell for cell in run.cells if cell.log), key=lambda cell: cell.column),
     ]
     for record in records:
         texts.add_log(run.logs.get(record.log or ""))

@@ -53,10 +53,10 @@ class Allowance:
         sizes = _sizes(whole)
         self.typical = float(sizes[len(sizes) // 2]) if len(sizes) else 0.0
         if own.atol is None:
-            largest = max(sizes.max(initial=0), 0 if example is None else _sizes(example).max(initial=0))
+            largest = max(_unit(sizes), 0 if example is None else _unit(_sizes(example)))
             # Low, so that neither a mask nor a column of large values speaks for the rest.
             low = sizes[len(sizes) // 20] if noise is None and len(sizes) >= 20 else 0
-            self._floor = precision.of_scale * float(max(min(1, largest or 1), low))
+            self._floor = precision.of_scale * float(max(largest or 1, low))
 
     def of(self, reference: Array, noise: Array = 0) -> Array:
         """For any one element."""
@@ -72,6 +72,12 @@ class Allowance:
 
 def doubles(array: Array) -> Array:
     return (np.stack([array.real, array.imag], -1) if array.dtype.kind == "c" else array).astype(np.float64)
+
+
+def _unit(sizes: Array) -> float:
+    """The size of an output's small values, which is at most 1. Those above 1 say nothing of them."""
+    small = sizes[sizes <= 1]
+    return float(small[-1] if len(small) >= 8 else min(1, sizes.max(initial=0)))
 
 
 def _sizes(whole: Array) -> Array:

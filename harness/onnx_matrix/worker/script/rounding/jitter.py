@@ -33,6 +33,7 @@ _ELEMENTWISE |= {
 }
 # Runtimes compute these tails with an absolute error: of 1, or of the argument.
 _SATURATING = {"sigmoid": False, "erfc": False, "softplus": False, "gelu": True, "silu": True, "mish": True}
+_SATURATING.update(log_softmax=True, log_sigmoid=False)
 # Too slow to repeat in float64, or with a boundary inside that float64 doesn't show.
 _NEVER_EXACT = ("conv", "attention", "lstm", "gru", "rnn_", "quantize", "cdist")
 _SUMS = {"sum", "mean", "norm", "linalg_vector_norm", "var", "std", "adaptive_avg_pool2d", "mse_loss", "dot"}
@@ -85,7 +86,7 @@ class Jitter:
 
     def _moved(self, name: str, function: Any, given: Any, results: dict[str, Any]) -> dict[str, Any]:
         """Each result that has an inexact value, with those moved."""
-        elementwise = name in _BASIC or name in _ELEMENTWISE or name in _SATURATING
+        elementwise = name in _BASIC or name in _ELEMENTWISE or (name in _SATURATING and name != "log_softmax")
         longest = max(leaf.numel() for leaf in leaves((given, results)).values() if is_inexact(leaf))
         large = name in ("linear", "matmul", "bmm", "addmm") and longest > _LARGE
         wide = (
