@@ -8,7 +8,7 @@ from typing import TypedDict
 
 from onnx_matrix.engine.resources import LAUNCHERS, MAX_JOBS, Resources
 from onnx_matrix.environments.store import DEFAULT_BUDGET
-from onnx_matrix.planning import grids, notation, settings
+from onnx_matrix.planning import grids, local_packages, notation, settings
 from onnx_matrix.planning.notation import Listed
 from onnx_matrix.planning.request import Request
 from onnx_matrix.records.errors import UsageError, unknown
@@ -33,6 +33,10 @@ class Options(TypedDict, total=False):
     """`--with`."""
     torch_backend: str | None
     export: int | None
+    whole_script: bool
+    module: str | None
+    """`-m`."""
+    against: PathLike | None
     script_arguments: Sequence[str] | None
     """What follows `--`."""
     shard: str | None
@@ -57,6 +61,7 @@ def _request(cases: Sequence[PathLike], options: Options) -> Request:
     runtime, tag, keyword = options.get("runtime"), options.get("tag"), options.get("keyword")
     python, shard = options.get("python"), options.get("shard")
     packages, export, backend = options.get("packages") or (), options.get("export"), options.get("torch_backend")
+    packages, against = [packages] if isinstance(packages, str) else packages, options.get("against")
     if export is not None and export < 1:
         raise UsageError(f"--export {export} is not a call: they count from 1")
     if backend is not None:
@@ -71,11 +76,12 @@ def _request(cases: Sequence[PathLike], options: Options) -> Request:
         opsets=None if opset is None else notation.opsets(opset),
         runtimes=None if runtime is None else notation.runtimes(runtime),
         python=os.fspath(python) if python else None,
-        packages=tuple(
-            map(str, settings.requirements([packages] if isinstance(packages, str) else packages, "--with"))
-        ),
+        packages=tuple(map(str, settings.requirements(list(map(local_packages.as_requirement, packages)), "--with"))),
         torch_backend=backend,
         export=export,
+        whole_script=bool(options.get("whole_script")),
+        module=options.get("module"),
+        against=os.fspath(against) if against else None,
         script_arguments=tuple(options.get("script_arguments") or ()),
         shard=None if shard is None else notation.shard(shard),
     )

@@ -23,12 +23,13 @@ from onnx_matrix.planning.plan import Plan, make_plan
 from onnx_matrix.records import results
 from onnx_matrix.records.cell import Stage, Status
 from onnx_matrix.records.changes import Difference
-from onnx_matrix.records.errors import SetupError
+from onnx_matrix.records.errors import SetupError, UsageError
 from onnx_matrix.records.files import PathLike, write_atomically
 from onnx_matrix.records.publishing import without_secrets
 from onnx_matrix.records.results import Header, Journal, Line
 from onnx_matrix.records.run import Run
 from onnx_matrix.reporting import html
+from onnx_matrix.verdicts import notes
 
 RUNS = Path("reports", "runs")
 
@@ -42,6 +43,8 @@ class Result(Struct, frozen=True, kw_only=True):
     """From the baseline, if one was given."""
     unrunnable: tuple[str, ...] = ()
     """The user's scripts that run in none of the torch releases."""
+    warnings: tuple[str, ...] = ()
+    """Of scripts that make more files than were judged."""
 
     @property
     def report(self) -> Path:
@@ -66,7 +69,12 @@ def plan(cases: Cases = (), **options: Unpack[Options]) -> Plan:
 def downloads(planned: Plan) -> list[Spec]:
     """The releases that the plan may have to install."""
     present = {release.name for release in Store().releases() if release.environments}
-    specs = (spec for job in planned.jobs if not job.excluded for spec in (job.torch, *job.runtimes))
+    specs = (
+        spec
+        for job in planned.jobs
+        if not job.excluded
+        for spec in (job.torch, job.against and job.against.torch, *job.runtimes)
+    )
     return list({s.release: s for s in specs if s and not s.python and s.release not in present}.values())
 
 
@@ -76,6 +84,7 @@ def run(
     out: PathLike | None = None,
     baseline: PathLike | None = None,
     dask: str | None = None,
+    keep_models: bool = False,
     progress: Progress | None = None,
     **options: Unpack[Options],
 ) -> Result:
@@ -85,6 +94,8 @@ def run(
     expected = read_expected(baseline) if baseline else None
     folder = Path(out) if out else new_run_folder()
     results.check_destination(folder)
+    if dask and (keep_models or request.against):
+        raise UsageError("--keep-models and --against work on this machine only: leave out --dask")
     with Engine(resources, progress.say) as engine:
         planned = make_plan(request, engine.store, assumed_opsets) if dask else plan_for(engine, request)
         if dask:
@@ -93,7 +104,7 @@ def run(
             finished = cluster.run(planned.jobs, dask, resources, progress.say)
         else:
             announce(planned, progress)
-            finished = jobs.run(engine, planned.jobs)
+            finished = jobs.run(engine, planned.jobs, folder if keep_models else None)
         return Saving(planned, finished, folder, progress).finish(expected)
 
 
@@ -121,7 +132,7 @@ class Saving:
             left_out=planned.left_out,
         )
         self._journal = Journal(folder, header)
-        cases = {job.case.name: job.case.info for job in planned.jobs}
+        cases = {job.case.name: job.case.info for job in planned.jobs if not job.is_whole and not job.host}
         self._unsaved = [Line(case=without_secrets(info)) for info in cases.values()]
         self.cells = self._journal.cells
         progress.start(planned.cells)
@@ -147,7 +158,9 @@ class Saving:
         difference = compare(expected, made) if expected else None
         write_atomically(self._folder / results.REPORT, html.render([made], difference))
         unrunnable = tuple(_unrunnable(self._planned, made))
-        return Result(run=made, folder=self._folder, difference=difference, unrunnable=unrunnable)
+        more = ((job.case.info.path, notes.of_the_rest(job)) for job in self._planned.jobs if not job.case.info.bundled)
+        warnings = tuple(dict.fromkeys(f"{path}: {note}" for path, note in more if note))
+        return Result(run=made, folder=self._folder, difference=difference, unrunnable=unrunnable, warnings=warnings)
 
     def abandon(self) -> None:
         partial = self._journal.close(complete=False)
@@ -165,5 +178,7 @@ def _unrunnable(planned: Plan, made: Run) -> Iterator[str]:
     runs = {cell.case for cell in asked if cell.stage != Stage.EAGER}
     failing = {cell.case for cell in asked} - runs
     for case in {job.case.name: job.case for job in planned.jobs}.values():
-        if case.name in failing and (case.named or not (runs or case.info.bundled)):
+        if case.name in failing and (
+            case.named or not (runs or case.info.bundled) or any(job.against for job in planned.jobs)
+        ):
             yield case.name

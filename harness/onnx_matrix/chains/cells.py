@@ -1,11 +1,13 @@
 """From one file to its cells: infer in each runtime, compare, judge, and say whose fault and which line."""
 
+import dataclasses
 from contextlib import suppress
 from pathlib import Path
 
 from msgspec import Struct
 from msgspec.structs import replace
 
+from onnx_matrix.chains import lossy
 from onnx_matrix.chains.exports import Artifact
 from onnx_matrix.engine.engine import Engine
 from onnx_matrix.engine.loop import each
@@ -24,7 +26,7 @@ from onnx_matrix.verdicts.compare import of_output
 from onnx_matrix.verdicts.facts import Inferred
 from onnx_matrix.verdicts.tried import tried
 from onnx_matrix.verdicts.verdict import Verdict, broken, of_ending, unfit
-from onnx_matrix.worker.protocol import OUTPUTS, Compared, Pair
+from onnx_matrix.worker.protocol import OUTPUTS, Compared, Difference, Pair
 
 _EVALUATOR_SECONDS = 60
 
@@ -33,6 +35,8 @@ class Judged(Struct, frozen=True):
     runtime: Spec
     verdict: Verdict
     inferred: Done[Inferred] | None = None
+    lossy: bool = False
+    """Whether the verdict leaves the values out, since the file is meant to change them."""
 
 
 class Evidence(Struct, frozen=True):
@@ -78,6 +82,10 @@ async def compared(
     return {pair.expected: output for pair, output in zip(pairs, comparison.outputs, strict=True)}
 
 
+def _runs_well(cell: Judged) -> bool:
+    return cell.verdict.status in (Status.PASS, Status.PARTIAL) and cell.verdict.symptom != Symptom.UNVERIFIED
+
+
 class _Hearing:
     def __init__(self, engine: Engine, case: Case, artifact: Artifact, folder: Path) -> None:
         self._engine, self._case, self._artifact, self._folder = engine, case, artifact, folder
@@ -99,11 +107,25 @@ class _Hearing:
         except NoSolutionError as error:
             return Judged(runtime, unfit(f"no packages fit {runtime}: {error}"))
         errors, extremes = errors_of(runtime.library), self._case.settings.extremes
-        return Judged(runtime, judge.of_inference(facts, done.answer, outputs, errors, extremes), done)
+        exact = judge.of_inference(facts, done.answer, outputs, errors, extremes)
+        if not facts.reduced or exact.status == Status.PASS:
+            return Judged(runtime, exact, done)
+        # The values are for `_explained` to measure.
+        outputs = {
+            name: dataclasses.replace(
+                each,
+                got=dataclasses.replace(each.got, dtype=each.expected.dtype),
+                difference=each.difference and Difference(0, 0),
+            )
+            for name, each in outputs.items()
+        }
+        return Judged(runtime, judge.of_inference(facts, done.answer, outputs, errors, extremes), done, lossy=True)
 
     async def _explained(self, cell: Judged, others: list[Judged]) -> Judged:
         if cell.inferred is None:
             return cell
+        if cell.lossy and _runs_well(cell):
+            return await self._measured(cell, cell.inferred)
         verdict, library, checked = cell.verdict, cell.runtime.library, judge.checker(self._artifact.facts)
         valid, evaluator = None if checked is None else checked == judge.VALID, None
         siblings = [fault.Witness(other.verdict) for other in others]
@@ -117,6 +139,19 @@ class _Hearing:
                 verdict = replace(verdict, blame=blame.of_error(ending, nodes, self._case, errors_of(library)))
         more = notes.of_inference(cell.inferred.answer, library)
         return replace(cell, verdict=replace(verdict, notes=(*verdict.notes, *more)))
+
+    async def _measured(self, cell: Judged, inferred: Done[Inferred]) -> Judged:
+        self._evaluator = self._evaluator or await self._judge(EVALUATOR)
+        evaluated = self._evaluator.inferred if _runs_well(self._evaluator) else None
+        try:
+            verdict = await lossy.verdict_on(
+                self._engine, self._case, self._artifact, inferred, evaluated, self._folder
+            )
+        except SetupError as error:
+            verdict = broken(str(error))
+        if verdict.status == Status.PASS and cell.verdict.status == Status.PARTIAL:
+            verdict = replace(cell.verdict, notes=verdict.notes)
+        return replace(cell, verdict=verdict)
 
     async def _witness(self, cell: Judged, other: Judged) -> fault.Witness:
         first, second, alike = cell.verdict, other.verdict, False

@@ -6,6 +6,7 @@ import functools
 import os
 from collections.abc import AsyncIterator
 from pathlib import Path
+from typing import Any
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -50,6 +51,8 @@ class Artifact(Struct, frozen=True, kw_only=True):
     path: str = ""
     inspection: Path | None = None
     environment: Environment | None = None
+    parent: "tuple[Artifact, int] | None" = None
+    """The export that it was made from, and the first of that one's input sets that it has."""
 
     @property
     def model(self) -> Model:
@@ -67,11 +70,11 @@ def exports_of(job: Job) -> dict[Export, Task]:
     return {Export(str(task.exporter), task.opset): task for task in job.tasks if task.exporter and task.opset}
 
 
-async def of_model(engine: Engine, case: Case, folder: Path) -> Artifact:
+async def of_model(engine: Engine, case: Case, folder: Path, generate: bool = False) -> Artifact:
     inspected = await engine.do(model_file.inspect(case, case.file), folder)
     graph, made = inspected.answer.graph, Done(Exported(Ending(End.DONE), log=inspected.answer.ending.log), folder)
     if graph:
-        made = await engine.do(model_file.make_reference(case, graph), folder)
+        made = await engine.do(model_file.make_reference(case, graph, generate), folder)
     facts = dataclasses.replace(made.answer, inspection=inspected.answer.ending, graph=graph)
     inputs, reference = made.file(INPUTS), made.file(REFERENCE)
     return Artifact(facts=facts, inputs=inputs, reference=reference, path=case.file, inspection=inspected.folder)
@@ -101,6 +104,22 @@ async def recalled(engine: Engine, job: Job) -> dict[Export, Done[Exported] | No
     return {each: await engine.recall(label, script.key_of(job, each), job.torch) for each, label in labels.items()}
 
 
+async def run(engine: Engine, job: Job, exports: tuple[Export, ...], folder: Path, **more: Any) -> Done[Outcome]:
+    """Run the script. Where it can't fork, a derived input may take the process with it, so it runs again without."""
+    environment, root = job.torch or job.host, engine.store.root
+    assert environment is not None
+    extensions = root / "extensions" / (await engine.environment(environment)).id
+    avoid: tuple[int, ...] = ()
+    while True:
+        done = await engine.do(
+            script.run_script(job, exports, extensions, root / "claims", avoid=avoid, **more), folder
+        )
+        number = (done.answer.last(Trying) or Trying(None)).number
+        if number is None or len(avoid) == _MOST_AVOIDED:
+            return done
+        avoid += (number,)
+
+
 async def of_script(engine: Engine, job: Job, folder: Path) -> AsyncIterator[tuple[Task, Done[Exported] | SetupError]]:
     """Each export with its reference: from the cache, or else from one run of the script for them all."""
     assert job.torch is not None
@@ -116,34 +135,23 @@ async def of_script(engine: Engine, job: Job, folder: Path) -> AsyncIterator[tup
             yield tasks[export], error
     if not missing:
         return
-    extensions = engine.store.root / "extensions" / (await engine.environment(torch)).id
-
-    async def referenced(exports: tuple[Export, ...], beyond: tuple[Narrowed, ...] = ()) -> Done[Outcome]:
-        """Where the script can't fork, a derived input may take the process with it. It then runs again without."""
-        avoid: tuple[int, ...] = ()
-        while True:
-            done = await engine.do(script.run_script(job, exports, True, extensions, claims, avoid, beyond), folder)
-            number = (done.answer.last(Trying) or Trying(None)).number
-            if number is None or len(avoid) == _MOST_AVOIDED:
-                return done
-            avoid += (number,)
-
-    usual = await referenced(tuple(missing))
-    wider = functools.cache(lambda beyond: asyncio.ensure_future(referenced((), beyond)))
+    usual = await run(engine, job, tuple(missing), folder)
+    wider = functools.cache(lambda beyond: asyncio.ensure_future(run(engine, job, (), folder, beyond=beyond)))
 
     async def complete(place: int, export: Export) -> Done[Exported]:
         first = done = usual
         if first.answer.last(protocol.Reference) and script.export_in(first.answer, place) is first.answer:
             # The script's process can't fork, or was lost, so it runs again for this export.
-            done, place = await engine.do(script.run_script(job, (export,), False, extensions, claims), folder), 0
+            done, place = await run(engine, job, (export,), folder, reference=False), 0
         if beyond := _untried(first.answer, script.export_in(done.answer, place)):
             first = await wider(beyond)
-        facts, own = _facts(first.answer, done.answer, place), done.folder / str(place)
+        facts, own = facts_of(first.answer, done.answer, place), done.folder / str(place)
         own.mkdir(exist_ok=True)
         for file in (first.folder / "reference").glob("*") if facts.reference else ():
             os.link(file, own / file.name)
         steady = first.reads is not None and done.reads is not None and is_settled(facts.eager, facts.export)
-        reads = {**(first.reads or {}), **(done.reads or {})} if steady else None
+        # What the script reads on its way to a later call is read in a shadow, and not recorded.
+        reads = {**(first.reads or {}), **(done.reads or {})} if steady and job.call == 1 else None
         made = Done(facts, own, environment=done.environment, reads=reads)
         return await engine.keep(script.key_of(job, export), torch, made)
 
@@ -164,7 +172,7 @@ def _untried(first: Outcome, export: Outcome) -> tuple[Narrowed, ...]:
     return tuple(edge for edge in export.all(Narrowed) if not is_tried(edge))
 
 
-def _facts(first: Outcome, later: Outcome, place: int) -> Exported:
+def facts_of(first: Outcome, later: Outcome, place: int) -> Exported:
     """`first` made the reference, and `later` the export at `place`."""
     called, reference, failed = (
         first.last(Called) or Called(),
@@ -173,7 +181,8 @@ def _facts(first: Outcome, later: Outcome, place: int) -> Exported:
     )
     if reference is None:
         log = first.ending.log + (failed.ending.log if failed else "")
-        return Exported(failed.ending if failed else first.ending, failed.name if failed else None, called, log=log)
+        ending, culprit = failed.ending if failed else first.ending, first.last(protocol.Culprit)
+        return Exported(ending, failed.name if failed else None, called, culprit=culprit, log=log)
     export, feeds = script.export_in(later, place), script.export_in(later, place).last(protocol.Feeds)
     return Exported(
         eager=Ending(End.DONE),

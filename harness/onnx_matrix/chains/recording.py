@@ -11,6 +11,7 @@ from onnx_matrix.engine.engine import Engine
 from onnx_matrix.planning.jobs import Job
 from onnx_matrix.records.cell import Cell
 from onnx_matrix.records.files import digest
+from onnx_matrix.records.publishing import without_secrets
 from onnx_matrix.records.results import Line
 from onnx_matrix.records.run import Environment, Export
 from onnx_matrix.records.secrets import without_credentials
@@ -24,7 +25,8 @@ def cleaned(engine: Engine, job: Job, text: str) -> str:
 
 def lines_of(engine: Engine, evidence: Evidence) -> list[Line]:
     """Each record comes after those that it refers to."""
-    job, lines = evidence.job, []
+    job = evidence.job
+    lines = [Line(case=without_secrets(job.case.info))] if job.is_whole or job.host else []
     clean = functools.partial(cleaned, engine, job)
 
     def log(text: str) -> str | None:

@@ -27,6 +27,7 @@ def sources(job: Job) -> tuple[str, ...]:
     """The files and folders that go with a job: the case's own folder, and what the script or its arguments name."""
     case, folder = job.case, os.path.dirname(job.case.file)
     found = {os.path.dirname(case.kernels)} if case.kernels else set()
+    found |= {case.samples} if case.samples else set()
     if case.is_model and not case.data_sets:
         content = Path(case.file).read_bytes()
         beside = [name for name in os.listdir(folder) if not name.endswith(".onnx") and os.fsencode(name) in content]
@@ -85,6 +86,7 @@ def unpack(job: Job, name: str, bundle: Bundle, store: Store) -> Job:
         job.case,
         file=_under(root, job.case.file),
         kernels=job.case.kernels and _under(root, job.case.kernels),
+        samples=job.case.samples and _under(root, job.case.samples),
         data_sets=tuple(_under(root, path) for path in job.case.data_sets),
     )
     return replace(job, case=case, directory=_under(root, job.directory))

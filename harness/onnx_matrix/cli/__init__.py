@@ -57,8 +57,10 @@ def main() -> NoReturn:
 def invoke(words: list[str]) -> int:
     """Run a command and give its exit code. What follows `--` is the script's, and reaches commands as `obj`."""
     split = words.index("--") if "--" in words else len(words)
+    # pip's `-e .` is two words. A folder is installed again whenever it changes, so the first adds nothing.
+    own = [w for i, w in enumerate(words[:split]) if not (i and words[i - 1] == "--with" and w in ("-e", "--editable"))]
     try:
-        return int(app(words[:split], "onnx-matrix", standalone_mode=False, obj=words[split + 1 :]) or Exit.DONE)
+        return int(app(own, "onnx-matrix", standalone_mode=False, obj=words[split + 1 :]) or Exit.DONE)
     except (KeyboardInterrupt, typer.Abort):
         return Exit.INTERRUPTED
     except OnnxMatrixError as error:

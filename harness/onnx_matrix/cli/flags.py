@@ -25,9 +25,14 @@ _AXES = {
 }
 Torch = Annotated[list[str] | None, _text("The torch release whose database is read.", "VERSION")]
 Python = Annotated[str | None, _text("Use the torch and the runtimes of this environment.", "PATH")]
-Packages = Annotated[list[str] | None, _text("A package that the script needs. May be repeated.", "PACKAGE", "--with")]
+Packages = Annotated[
+    list[str] | None, _text("A package that the script needs, or its folder. May be repeated.", "PACKAGE", "--with")
+]
 Backend = Annotated[str | None, _text("Which of PyTorch's builds to install; cpu is the smallest.", "NAME")]
 Export = Annotated[int | None, _text("Which of the script's export calls to take, from 1.", "N")]
+Whole = Annotated[bool, Option("--whole-script", help="Run the script to its end, and judge every file that it makes.")]
+Module = Annotated[str | None, _text("Take a module as the case, as `python -m` does.", "MODULE", "-m", "--module")]
+Against = Annotated[str | None, _text("Judge the ONNX files by this script's model.", "SCRIPT")]
 Jobs = Annotated[int | None, _text("Processes at a time. Default: one a core.", "N")]
 Timeout = Annotated[float | None, _text("Time limit of each step. Default: the case's, or 300.", "SECONDS")]
 Memory = Annotated[str | None, _text("Memory limit of each step, such as 4GB.", "SIZE")]
@@ -45,6 +50,9 @@ _SHARED: dict[str, Any] = {
     "python": Python,
     "packages": Packages,
     "export": Export,
+    "whole_script": Whole,
+    "module": Module,
+    "against": Against,
     "torch_backend": Backend,
     "disk_budget": Budget,
     "jobs": Jobs,
@@ -66,7 +74,7 @@ def with_shared(command: Callable[..., int | None]) -> Callable[..., int | None]
     own = list(inspect.signature(command).parameters.values())
     shared = [
         inspect.Parameter(
-            name, own[0].kind, default=False if kind in (NoCache, Fresh, Verbose) else None, annotation=kind
+            name, own[0].kind, default=False if kind in (Whole, NoCache, Fresh, Verbose) else None, annotation=kind
         )
         for name, kind in _SHARED.items()
     ]

@@ -33,6 +33,7 @@ def run(
     dry_run: Annotated[bool, Option("--dry-run", help="Say what would be run and downloaded, and stop.")] = False,
     baseline: flags.Baseline = None,
     require_pass: Annotated[bool, Option("--require-pass", help="Exit 1 unless every cell passes.")] = False,
+    keep_models: Annotated[bool, Option("--keep-models", help="Save the judged files in the run's folder.")] = False,
     shard: Annotated[str | None, Option(metavar="I/N", help="Do only this share of the exports.")] = None,
     dask: Annotated[str | None, Option(metavar="ADDRESS", help="Do the jobs on this dask.distributed cluster.")] = None,
 ) -> int:
@@ -47,12 +48,20 @@ def run(
     try:
         with Shown() as progress:
             result = running.run(
-                cases or (), out=out, baseline=baseline, dask=dask, progress=progress, **flags.options(context)
+                cases or (),
+                out=out,
+                baseline=baseline,
+                dask=dask,
+                keep_models=keep_models,
+                progress=progress,
+                **flags.options(context),
             )
     except running.Interrupted as stop:
         tell(f"Interrupted. The partial run in {stop.folder} has {counted(stop.cells, 'cell')}. Run again to go on.")
         return Exit.INTERRUPTED
     write(render(result.run, Format.TABLE, result.difference, colour=has_colour()))
+    for warning in result.warnings:
+        tell(f"Warning: {warning}")
     write(f"\nReport: {one_line(str(result.report))}\n")
     return _conclude(result, require_pass)
 

@@ -118,6 +118,11 @@ class Engine:
     async def keep(self, key: Key, spec: Spec, done: Done[_Answer]) -> Done[_Answer]:
         return await self._keep(await self._address(key, spec), done, done.reads)
 
+    async def digested(self, done: Done[_Answer]) -> Done[_Answer]:
+        """With digests of its files, so that the steps that take them can be cached, though it isn't itself."""
+        files = [path for path in done.folder.iterdir() if path.is_file()]
+        return replace(done, files=await in_thread(lambda: {p.name: self._cache.digests.of_file(p) for p in files}))
+
     async def check(self, trial: Step[str | None]) -> None:
         """Raise `SetupError` unless the environment passes. It is tried once, or twice if it had lost files."""
         spec = trial.environment

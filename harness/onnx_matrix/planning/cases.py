@@ -5,9 +5,11 @@ import re
 from pathlib import Path
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from onnx_matrix.environments.spec import Origins
-from onnx_matrix.planning import scripts, settings
+from onnx_matrix.planning import imports, scripts, settings
+from onnx_matrix.planning.imports import Imports
 from onnx_matrix.planning.model_header import opset_of
 from onnx_matrix.planning.settings import Settings
 from onnx_matrix.records.errors import UsageError
@@ -36,10 +38,29 @@ class Case(Struct, frozen=True, kw_only=True):
     data_sets: tuple[str, ...] = ()
     named: bool = False
     """Whether the user named this very file."""
+    samples: str | None = None
+    module: str | None = None
+    """For one that is run as `python -m` would. If its file can't be found, `file` is where it would be."""
+    imports: Imports = Imports()
+    changes_file: int | None = None
+    builds_graphs: bool = False
+    """Whether it is a script that makes its graphs without torch."""
+    part: str | None = None
+    """The one file of the script's that this is about."""
 
     @property
     def name(self) -> str:
         return self.info.name
+
+    @property
+    def script_name(self) -> str:
+        return self.name.removesuffix(f":{self.part}") if self.part else self.name
+
+
+def part_of(case: Case, part: str) -> Case:
+    """One of the files that a script makes."""
+    part = "".join(each if each.isprintable() else "_" for each in part).strip() or "model"
+    return replace(case, info=replace(case.info, name=f"{case.name}:{part}"), part=part)
 
 
 def corpus() -> Path:
@@ -59,13 +80,16 @@ def is_test_layout(folder: Path) -> bool:
 
 def read_case(path: Path, *, topic: str = "", bundled: bool = False, named: bool = False) -> Case:
     if path.is_dir() or path.suffix.lower() == ".onnx":
-        return _read_model(path, topic, bundled)
+        return _read_model(path, topic, bundled, named)
     shown = Path(shown_path(path, bundled))
     text = settings.read_text(path)
     if "\0" in text:
         raise UsageError(f"{shown} is not a script: a case is a Python file, an .onnx file or a folder")
     header, dependencies, origins = settings.of_script(text, shown)
+    if named and (path.parent / SIDECAR).is_file() and not any(path.parent.glob("*.onnx")):
+        raise UsageError(f"{SIDECAR} is for an ONNX file: move its settings to the header of {shown}")
     outline = scripts.outline(text)
+    needs = imports.Imports() if bundled else imports.of_script(text, (path.parent, Path.cwd()))
     if outline.late_other_inputs:
         raise UsageError(
             f"{shown}:{outline.late_other_inputs} sets OTHER_INPUTS after torch.onnx.export, where the script ends: "
@@ -86,13 +110,45 @@ def read_case(path: Path, *, topic: str = "", bundled: bool = False, named: bool
         repeats_export=outline.repeats,
         assigns_other_inputs=outline.assigns_other_inputs,
         named=named,
+        samples=_samples(header, path.parent, shown),
+        imports=needs,
+        changes_file=outline.changes_file,
+        builds_graphs=outline.builds_graphs
+        and not outline.export_lines
+        and not re.search(r"(?m)^\s*(import|from) torch", text),
     )
 
 
-def _read_model(path: Path, topic: str, bundled: bool) -> Case:
+def read_module(name: str) -> Case:
+    """A module of the current folder, or else of an installed package."""
+    if not all(part.isidentifier() for part in name.split(".")):
+        raise UsageError(f"-m {name} is not a module's name: write one such as mynet.export")
+    stem = Path.cwd().joinpath(*name.split("."))
+    for file in (stem / "__main__.py", Path(f"{stem}.py")):
+        if file.is_file():
+            case = read_case(file, named=True)
+            return replace(case, module=name, info=replace(case.info, name=case.settings.name or name))
+    info = CaseInfo(name=name, path=name)
+    return Case(info=info, file=str(Path(f"{name}.py").absolute()), settings=Settings(), module=name, named=True)
+
+
+def sidecar_of(model: Path, named: bool = False) -> Path | None:
+    """`net.toml` or `net.onnx.toml`; or else, for a file that was `named`, the folder's `case.toml`."""
+    for stems in ((model.stem, model.name), ("case",) * named):
+        paths = (model.with_name(stem + suffix) for stem in stems for suffix in (".Toml", ".TOML", ".toml"))
+        # A file system may not tell the spellings apart.
+        found = list({path.stat().st_ino: path for path in paths if path.is_file()}.values())
+        if len(found) > 1:
+            raise UsageError(f"{found[0].name} and {found[1].name} both hold settings for {model.name}: keep one")
+        if found:
+            return found[0]
+    return None
+
+
+def _read_model(path: Path, topic: str, bundled: bool, named: bool) -> Case:
     layout = path.is_dir()
     file = path / MODEL if layout else path
-    header = settings.of_model(path / SIDECAR if layout else path.with_suffix(".toml"))
+    header = settings.of_model(sidecar_of(file, named or layout))
     kernels = _kernels(header, file.parent, Path(shown_path(path, bundled)))
     data_sets = sorted(path.glob("test_data_set_*/"), key=lambda data: (len(data.name), data.name)) if layout else []
     kernel_packages, kernel_origins = settings.of_kernels(kernels) if kernels else ({}, None)
@@ -106,6 +162,7 @@ def _read_model(path: Path, topic: str, bundled: bool) -> Case:
         is_model=True,
         opset=opset_of(file, shown_path(file, bundled)),
         data_sets=tuple(map(str, data_sets)),
+        samples=_samples(header, file.parent, Path(shown_path(path, bundled))),
     )
 
 
@@ -123,6 +180,15 @@ def _info(path: Path, stem: str, header: Settings, topic: str, bundled: bool, su
         tags=header.tags,
         text=text,
     )
+
+
+def _samples(header: Settings, folder: Path, shown: Path) -> str | None:
+    if header.samples is None:
+        return None
+    path = Path(os.path.abspath(folder / header.samples))
+    if not path.is_dir() or not any(path.glob("*.[nN][pP][zZ]")):
+        raise UsageError(f"{shown} names the samples in {header.samples}, which is no folder of .npz files")
+    return str(path)
 
 
 def _kernels(header: Settings, folder: Path, shown: Path) -> Path | None:

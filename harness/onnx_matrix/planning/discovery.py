@@ -2,14 +2,19 @@
 
 import difflib
 import os
+import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from onnx_matrix.planning import scripts, settings
-from onnx_matrix.planning.cases import Case, corpus, is_test_layout, read_case, shown_path
+from onnx_matrix.planning.cases import Case, corpus, is_test_layout, read_case, shown_path, sidecar_of
 from onnx_matrix.records.errors import UsageError, unknown
+
+_RUNS = re.compile(r"InferenceSession\(|from_onnx\(|readNet\w*\(|onnx\.save\w*\(")
+_ASKS = re.compile(r"(?m)^#\s*whole_script\s*=\s*true")
 
 
 class Found(Struct, frozen=True):
@@ -30,6 +35,13 @@ def find(names: Sequence[str], tags: Sequence[str] = (), keywords: Sequence[str]
                 raise UsageError(f"{name} holds no case: no script there calls torch.onnx.export, and it has no .onnx")
             folders.append(shown_path(path))
             cases = {case.file: case for case in found} | cases
+        elif (
+            (script := name.rpartition(":")[0]).endswith(".py") and os.path.isfile(script) and not os.path.exists(path)
+        ):
+            case = read_case(Path(os.path.abspath(script)), named=True)
+            cases[case.file] = replace(
+                case, part=name.rpartition(":")[2], settings=replace(case.settings, whole_script=True)
+            )
         else:
             found = [read_case(path, named=True)] if os.path.exists(path) else _bundled(name)
             cases |= {case.file: case for case in found}
@@ -52,7 +64,7 @@ def in_folder(root: Path, bundled: bool) -> Iterator[Case]:
         found = [path for path in paths if path.suffix == ".py" and _calls_export(path)]
         # Beside a script, a bare ONNX file is most likely what that script wrote.
         models = [path for path in paths if path.suffix.lower() == ".onnx"]
-        found += [path for path in models if not found or path.with_suffix(".toml").is_file()]
+        found += [path for path in models if not found or sidecar_of(path)]
         yield from (read_case(path, topic=here.name, bundled=bundled) for path in (*found, *layouts))
 
 
@@ -63,7 +75,10 @@ def is_installed(folder: Path) -> bool:
 
 def _calls_export(path: Path) -> bool:
     text = settings.read_text(path)
-    return "export" in text and bool(scripts.outline(text).export_lines)
+    if "export" not in text and "onnx" not in text:
+        return False
+    own = scripts.outline(text).builds_graphs and "torch" not in text and _RUNS.search(text)
+    return bool(scripts.outline(text).export_lines or own or _ASKS.search(text))
 
 
 def _bundled(name: str) -> list[Case]:

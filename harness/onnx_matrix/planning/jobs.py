@@ -1,6 +1,7 @@
 """A job: one case in one torch release, with all its exports and the runtimes that each goes to."""
 
 import os
+import re
 from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -14,9 +15,12 @@ from packaging.utils import canonicalize_name
 from onnx_matrix.environments import existing
 from onnx_matrix.environments.indexes import address
 from onnx_matrix.environments.spec import Origins, Spec, applies
+from onnx_matrix.planning import local_packages
 from onnx_matrix.planning.cases import Case
 from onnx_matrix.records.cell import CellKey, Exporter, ExportKey
 from onnx_matrix.targets.catalogue import TORCH, catalogue
+
+_HOST = "onnxruntime"
 
 
 class Task(NamedTuple):
@@ -40,6 +44,14 @@ class Job(Struct, frozen=True, kw_only=True):
     embed: bool = False
     """Keep the weights in the file. This and `static` are remedies that `fix` tries."""
     static: bool = False
+    against: "Job | None" = None
+    """For an ONNX file, the script whose model it is judged against."""
+    host: Spec | None = None
+    """Where a script runs that builds its graphs without torch."""
+
+    @property
+    def is_whole(self) -> bool:
+        return self.torch is not None and self.case.settings.whole_script
 
     def export_key(self, task: Task) -> ExportKey:
         return ExportKey(self.case.name, self.torch.version if self.torch else None, *task)
@@ -64,13 +76,21 @@ def make_job(
     arguments: tuple[str, ...] = (),
     call: int | None = None,
 ) -> Job:
-    excluded = None
+    excluded, host, wanted = None, None, (*case.dependencies, *packages)
+    late = case.settings.whole_script or case.builds_graphs or (call or case.settings.export or 1) > 1
+    # One that is named otherwise, such as onnxruntime-gpu, stands in for the usual one.
+    named = {re.sub("-(python|gpu).*", "", canonicalize_name(Requirement(text).name)) for text in wanted}
+    supplied = [
+        name for name in (*case.imports.early, *case.imports.late * late) if name.partition("-python")[0] not in named
+    ]
+    if case.builds_graphs:
+        host = Spec(library=_HOST, version=str(catalogue().libraries[_HOST].known[-1]))
+        host = _with(host, (*wanted, *(set(supplied) - {_HOST}), "onnx"), case.origins, dated=False)
     if torch:
-        wanted = (*case.dependencies, *packages)
         for requirement in map(Requirement, wanted):
             if _is_torch(requirement) and _rules_out(requirement, torch):
                 excluded = f"the case requires {requirement}"
-        torch = _with(torch, wanted, case.origins, dated=case.info.bundled and not packages)
+        torch = _with(torch, (*wanted, *supplied), case.origins, dated=case.info.bundled and not packages)
     return Job(
         case=case,
         torch=torch,
@@ -84,6 +104,7 @@ def make_job(
         arguments=arguments,
         call=call or case.settings.export or 1,
         excluded=excluded,
+        host=host,
     )
 
 
@@ -109,6 +130,8 @@ def _with(spec: Spec, texts: Sequence[str], origins: Origins | None, dated: bool
         requirement.url = requirement.url and address(requirement.url, Path.cwd())
     present = {Requirement(text).name for text in catalogue().libraries[spec.library].era(spec.version).companions}
     extras = {str(each) for each in requirements if not (spec.library == TORCH and _is_torch(each))} - present
+    if local := local_packages.stamped(requirements):
+        origins = replace(origins or Origins(), sources=(*local, *(origins.sources if origins else ())))
     if origins:
         names = {canonicalize_name(each.name) for each in requirements}
         spec = replace(spec, origins=replace(origins, sources=tuple(s for s in origins.sources if s.package in names)))

@@ -20,4 +20,7 @@ class Request(Struct, frozen=True, kw_only=True):
     torch_backend: str | None = None
     export: int | None = None
     script_arguments: tuple[str, ...] = ()
+    whole_script: bool = False
+    module: str | None = None
+    against: str | None = None
     shard: tuple[int, int] | None = None

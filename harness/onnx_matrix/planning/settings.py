@@ -2,9 +2,12 @@
 
 import codecs
 import difflib
+import io
 import math
 import re
+import tokenize
 import tomllib
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
@@ -21,6 +24,8 @@ from onnx_matrix.targets.catalogue import catalogue
 MAX_TEXT_BYTES = 20 * 10**6
 TOOL = "onnx-matrix"
 _NO_BREAK_SPACE = "\u00a0"
+_MOST_PARTS = 50
+_LONG_KEY = rf"""(?:(?:[\w-]++|"[^"\n]*+"|'[^'\n]*+')[ \t]*+\.[ \t]*+){{{_MOST_PARTS}}}"""
 _Table = TypeVar("_Table", bound=Struct)
 
 
@@ -38,6 +43,11 @@ class Settings(Struct, frozen=True, kw_only=True):
     kernels: str | None = None
     ranges: dict[str, tuple[float, float]] = {}
     extremes: bool = False
+    whole_script: bool = False
+    samples: str | None = None
+    min_snr: float | None = None
+    min_cosine: Annotated[float, Meta(ge=-1, le=1)] | None = None
+    min_top1: Annotated[float, Meta(ge=0, le=1)] | None = None
 
     def __post_init__(self) -> None:
         for name, (low, high) in self.ranges.items():
@@ -71,12 +81,25 @@ def read_text(path: Path) -> str:
 
 
 def parse_toml(text: str, where: str) -> dict[str, Any]:
+    # The parser takes minutes over a key of many thousand parts.
+    if re.search(rf"(?m)^[\s\[]{{0,99}}{_LONG_KEY}|[{{,]\s{{0,99}}{_LONG_KEY}", text):
+        raise UsageError(f"{where} has a key of over {_MOST_PARTS} parts, which no setting has")
     try:
         return tomllib.loads(text)
+    except RecursionError as error:
+        raise UsageError(f"{where} is nested more deeply than any setting is") from error
     except tomllib.TOMLDecodeError as error:
+        number = re.search(r"at line (\d+)", str(error))
+        line = text.split("\n")[int(number[1]) - 1] if number else text
+        if found := re.search("[“”‘’„]", line):  # noqa: RUF001
+            raise UsageError(
+                f'{where} is not valid TOML: {error}: type " in place of the curly quote {found[0]}'
+            ) from error
         if _NO_BREAK_SPACE in text:
             # Text that was pasted from a web page has them, and nobody can see them.
-            return parse_toml(text.replace(_NO_BREAK_SPACE, " "), where)
+            return parse_toml(
+                text.replace(_NO_BREAK_SPACE, " "), f"{where}, read with a space for each no-break space,"
+            )
         raise UsageError(f"{where} is not valid TOML: {error}") from error
 
 
@@ -99,8 +122,8 @@ def of_script(text: str, path: Path) -> tuple[Settings, tuple[Requirement, ...],
     return convert(table, Settings, where), dependencies, origins_in(uv, dependencies, path.parent, where)
 
 
-def of_model(sidecar: Path) -> Settings:
-    if not sidecar.is_file():
+def of_model(sidecar: Path | None) -> Settings:
+    if sidecar is None:
         return Settings()
     document = parse_toml(read_text(sidecar), str(sidecar))
     if "tool" not in document:
@@ -154,6 +177,12 @@ def _refuse_stray_settings(document: dict[str, Any], where: str) -> None:
 def _header(text: str, where: str) -> tuple[object, tuple[Requirement, ...], object]:
     """Our table, the dependencies and uv's table."""
     lines = [line.rstrip() for line in text.split("\n")]
+    if re.search(rf"(?m)^[^\S\n]+#\s*(///|\[tool\.{TOOL})", text):
+        # An indented one counts if it is a comment, and not part of a string.
+        with suppress(tokenize.TokenError, SyntaxError):
+            for token in tokenize.generate_tokens(io.StringIO(text).readline):
+                if token.type == tokenize.COMMENT and token.line.lstrip().startswith("#"):
+                    lines[token.start[0] - 1] = token.line.strip()
     starts = [number for number, line in enumerate(lines) if re.fullmatch(r"#\s*///\s*script", line)]
     if not starts:
         if any(re.fullmatch(rf"#\s*\[tool\.{TOOL}.*", line) for line in lines):
@@ -171,6 +200,9 @@ def _header(text: str, where: str) -> tuple[object, tuple[Requirement, ...], obj
         body.append(line[1:])
     else:
         raise UsageError(f"{where} is not closed: end it with `# ///`")
+    for number, line in enumerate(lines, 1):
+        if not starts[0] < number <= len(body) and re.fullmatch(rf"#\s*\[tool\.{TOOL}.*", line):
+            raise UsageError(f"{where} doesn't hold the table at line {number}: move it between the two `# ///` lines")
     document = parse_toml("\n".join(body), where)
     _refuse_stray_settings(document, where)
     for key in document:

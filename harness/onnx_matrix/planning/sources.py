@@ -68,20 +68,20 @@ def _source(package: str, entry: _Entry, indexes: list[str | None], folder: Path
         return Source(package=package, index=entry.index, marker=marker)
     if any(package == library.distributions[0] for library in catalogue().libraries.values()):
         raise ValueError("the grid decides its release, so install it yourself and use --python")
-    stamp = None
+    state = None
     if entry.git:
         url = f"git+{address(entry.git.removeprefix('git+'), folder)}{''.join(revisions)}"
     else:
         url = address(entry.url or entry.path or "", folder)
     if entry.path and (folder / entry.path).exists():
-        stamp = _stamp(folder / entry.path)
+        state = stamp(folder / entry.path)
     elif entry.path and not marker:
         raise ValueError(f"there is no {entry.path} from the file's folder")
     options = [f"subdirectory={entry.subdirectory}"] * bool(entry.subdirectory) + ["lfs=true"] * entry.lfs
-    return Source(package=package, url=url + f"#{'&'.join(options)}" * bool(options), marker=marker, stamp=stamp)
+    return Source(package=package, url=url + f"#{'&'.join(options)}" * bool(options), marker=marker, stamp=state)
 
 
-def _stamp(path: Path) -> str:
+def stamp(path: Path) -> str:
     """Hidden folders, bytecode, virtual environments and runs are no part of a package."""
     files = [path] if path.is_file() else []
     for parent, folders, names in os.walk(path):

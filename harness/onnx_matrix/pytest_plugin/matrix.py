@@ -76,6 +76,7 @@ class Matrix(Progress):
         self._plan = replace(
             plan, jobs=tuple(replace(job, case=replace(job.case, named=job.case.file in named)) for job in plan.jobs)
         )
+        self._several = {job.case.name for job in self._plan.jobs if job.is_whole or job.host}
         for job in self._plan.jobs:
             self._keys.setdefault(Path(job.case.file), []).extend(job.cell_keys())
 
@@ -112,9 +113,21 @@ class Matrix(Progress):
 
     def cell(self, key: CellKey) -> Cell:
         """The workers go on with later cells meanwhile."""
-        while key not in self._saving.cells and self._saving.step():
+        while (key not in self._saving.cells or key.case in self._several) and self._saving.step():
             pass
-        return self._saving.cells[key]
+        if key.case not in self._several:
+            return self._saving.cells[key]
+        # A script's files are known only once it has run, so its test stands for the worst of them.
+        found = self._saving.cells.items()
+        files = [cell for own, cell in found if key in (own, own._replace(case=own.case.rpartition(":")[0]))]
+        return min(
+            files,
+            key=lambda cell: (
+                cell.status == Status.PASS,
+                cell.status == Status.SKIP,
+                self.expected.get(cell.key) == outcome_of(cell),
+            ),
+        )
 
     def finish(self) -> Result:
         self._result = self._result or self._saving.finish(None)
@@ -167,6 +180,10 @@ class CellTest(pytest.Item):
 
     def runtest(self) -> None:
         cell = self._matrix.cell(self.key)
+        if cell.key != self.key:
+            if self._matrix.expected.get(cell.key) == outcome_of(cell) and cell.status in (Status.FAIL, Status.PARTIAL):
+                pytest.xfail(f"the baseline expects {cell.case} to be {outcome_text(outcome_of(cell))}")
+            cell = replace(cell, message=f"{cell.case}: {cell.message}")
         if cell.status == Status.PASS and (self._expected is None or self._expected.status != Status.SKIP):
             return
         outcome = outcome_of(cell)

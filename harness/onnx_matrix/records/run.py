@@ -78,10 +78,12 @@ class Selection(Struct, frozen=True, kw_only=True):
         """Whether the cell was asked for. `path` is where its case was when the cell was recorded."""
         if key.column not in self.runtimes:
             return False
+        # A script's files are cases of their own, which are known only once it has run.
+        script = key.case.rpartition(":")[0]
         if self.exports is not None:
-            return key.export in self.exports
+            return key.export in self.exports or key.export._replace(case=script) in self.exports
         in_folder = bool(path) and any(_is_within(path, folder) for folder in self.folders)
-        if key.case not in self.cases and not in_folder:
+        if key.case not in self.cases and script not in self.cases and not in_folder:
             return False
         if key.torch is None:
             return True

@@ -19,15 +19,15 @@ def inspect(case: Case, path: str, digests: dict[str, str] | None = None) -> Ste
     )
 
 
-def make_reference(case: Case, graph: Graph) -> Step[Exported]:
+def make_reference(case: Case, graph: Graph, generate: bool) -> Step[Exported]:
     def answer(outcome: Outcome) -> Exported:
         known = len(outcome.all(Referenced))
         return Exported(outcome.ending, reference=outcome.last(Reference), known_sets=known, log=outcome.ending.log)
 
-    data = {data_set: sorted(os.listdir(data_set)) for data_set in case.data_sets}
+    data = {data_set: sorted(os.listdir(data_set)) for data_set in filter(None, (*case.data_sets, case.samples))}
     return Step(
         label=f"reference of {case.name}",
-        request=MakeReference(case.file, case.data_sets),
+        request=MakeReference(case.file, case.data_sets, case.samples, generate),
         answer=answer,
         key=Key(("reference", case.file), {"the model": graph.digest, "the data sets": data}),
         timeout=case.settings.timeout,

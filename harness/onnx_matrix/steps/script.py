@@ -4,13 +4,14 @@ import os
 import shutil
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 from onnx_matrix.environments.spec import Spec
 from onnx_matrix.planning.jobs import Job
 from onnx_matrix.steps.step import Key, Step
 from onnx_matrix.verdicts.verdict import problem_of
 from onnx_matrix.worker import protocol
-from onnx_matrix.worker.protocol import Export, ExportedApart, ListOpsets, Narrowed, Outcome, RunScript, Setup
+from onnx_matrix.worker.protocol import Export, ExportedApart, ListOpsets, Outcome, RunScript, Setup
 
 _TRIVIAL = protocol.WORKER / "script" / "check_case.py"
 
@@ -18,19 +19,19 @@ _TRIVIAL = protocol.WORKER / "script" / "check_case.py"
 def run_script(
     job: Job,
     exports: tuple[Export, ...],
-    reference: bool,
     extensions: Path,
     claims: Path,
-    avoid: tuple[int, ...] = (),
-    beyond: tuple[Narrowed, ...] = (),
+    kind: type[RunScript] = RunScript,
+    **more: Any,
 ) -> Step[Outcome]:
-    assert job.torch is not None
-    python_path = os.environ.get("PYTHONPATH", "").split(os.pathsep) if job.torch.python is None else []
-    request = RunScript(
+    """`more` are fields of the request."""
+    environment = job.torch or job.host
+    assert environment is not None
+    python_path = os.environ.get("PYTHONPATH", "").split(os.pathsep) if environment.python is None else []
+    request = kind(
         script=job.case.file,
         directory=job.directory,
         exports=exports,
-        reference=reference,
         claims=str(claims),
         extensions=str(extensions),
         arguments=job.arguments,
@@ -40,17 +41,20 @@ def run_script(
         embed=job.embed,
         static=job.static,
         ranges=tuple((name, *bounds) for name, bounds in job.case.settings.ranges.items()),
-        avoid=avoid,
-        beyond=beyond,
+        as_module=job.case.module,
+        optional_imports=job.case.imports.optional,
+        samples=job.case.samples,
+        **more,
     )
+    alone = bool(exports) and (kind is not RunScript or not request.reference)
     return Step(
-        label=f"script {job.case.name}" + ("" if reference else f", {exports[0].exporter} opset {exports[0].opset}"),
+        label=f"script {job.case.name}" + (f", {exports[0].exporter} opset {exports[0].opset}" if alone else ""),
         request=request,
         answer=lambda outcome: outcome,
-        environment=job.torch,
-        setup=Setup(request.module, exports=() if reference else exports),
+        environment=environment,
+        setup=Setup(RunScript.module if job.torch else request.module, exports=exports if alone else ()),
         timeout=job.case.settings.timeout,
-        secrets=(*job.arguments, *job.torch.extras),
+        secrets=(*job.arguments, *environment.extras),
     )
 
 
@@ -59,7 +63,7 @@ def key_of(job: Job, export: Export) -> Key:
     variables = [os.environ.get(name) for name in ("CXX", "CUDA_HOME", "CUDA_VISIBLE_DEVICES", "PYTHONPATH")]
     parts: dict[str, object] = {
         "the script's arguments or directory": (job.directory, job.arguments),
-        "the export's options": (job.call, job.embed, job.static),
+        "the export's options": (job.call, job.embed, job.static, job.case.module, job.case.samples),
         "the compilers or the GPU": (variables, _tools(os.environ.get("PATH"))),
     }
     return Key((job.case.file, job.torch and job.torch.release, export), parts, (job.case.file,))

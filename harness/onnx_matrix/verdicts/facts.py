@@ -29,6 +29,10 @@ class Exported(Record):
     notes: tuple[str, ...] = ()
     warnings: tuple[str, ...] = ()
     log: str = ""
+    reduced: str = ""
+    """How a file that was made from an export is lossy, if it is."""
+    orphan: bool = False
+    """Whether it fits none of the exports that it might have come from."""
 
 
 class Inferred(Record):

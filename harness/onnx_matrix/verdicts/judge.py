@@ -4,6 +4,7 @@ import re
 
 from msgspec.structs import replace
 
+from onnx_matrix.planning.imports import DISTRIBUTIONS
 from onnx_matrix.records.cell import Fault, Stage, Status, Symptom
 from onnx_matrix.targets.runtime import Errors
 from onnx_matrix.verdicts import interface, messages
@@ -14,25 +15,6 @@ from onnx_matrix.worker.protocol import Compared, End, InputSet, Pair, Reference
 
 VALID = "valid"
 ONLY_EXAMPLE_SHAPE = "only the example shape works"
-# A package that has a module's name is often a stranger's, so only these are advised.
-_DISTRIBUTIONS = {
-    "cv2": "opencv-python-headless",
-    "PIL": "pillow",
-    "sklearn": "scikit-learn",
-    "skimage": "scikit-image",
-    "yaml": "pyyaml",
-    "tvm": "apache-tvm",
-    "onnxruntime_extensions": "onnxruntime-extensions",
-    "sentence_transformers": "sentence-transformers",
-    "huggingface_hub": "huggingface-hub",
-} | {
-    name: name
-    for name in (
-        *("onnx", "onnxruntime", "onnxscript", "onnxsim", "onnxslim", "openvino", "optimum", "ultralytics", "timm"),
-        *("torchvision", "torchaudio", "transformers", "diffusers", "safetensors", "einops", "kornia", "scipy"),
-        *("pandas", "matplotlib", "tqdm"),
-    )
-}
 
 
 def before_runtimes(exported: Exported, opset: int | None) -> Verdict | None:
@@ -71,12 +53,13 @@ def _eager_failure(exported: Exported) -> Verdict:
     verdict = of_ending(exported.eager, Stage.EAGER)
     message = verdict.message or ""
     if missing := re.search(r"No module named '([\w-]+)'", message):
-        package = _DISTRIBUTIONS.get(missing[1])
+        package = DISTRIBUTIONS.get(missing[1])
         advice = f"add its package with --with {package}," if package else "name the package that has it with --with,"
         message += f": {advice} or under `dependencies` in the script's header"
     if exported.failed_set not in (None, "example") and verdict.status == Status.SKIP:
         message = f"eager torch fails on {exported.failed_set}: {message}"
-    return replace(verdict, message=message, input_set=exported.failed_set)
+    fault = Fault.EXPORTER if exported.culprit else None
+    return replace(verdict, message=message, fault=fault, input_set=exported.failed_set)
 
 
 def feeds(exported: Exported) -> tuple[tuple[str, int], ...] | None:
@@ -168,6 +151,10 @@ def _caveats(exported: Exported) -> list[Verdict]:
     caveats, fed = [], feeds(exported) or ()
     if not exported.repeatable:
         caveats.append(unverified("the script builds a different model or example each time it runs: seed it"))
+    if exported.orphan:
+        caveats.append(
+            unverified("it was compared with ONNX's reference evaluator only: no export has its inputs and outputs")
+        )
     if lost := interface.losses(exported, fed):
         message = "; ".join(list(dict.fromkeys(lost))[:4])
         caveats.append(Verdict(status=Status.PARTIAL, stage=Stage.EXPORT, symptom=Symptom.INTERFACE, message=message))

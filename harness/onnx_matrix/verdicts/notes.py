@@ -11,7 +11,7 @@ _STANDARD_DOMAINS = ("ai.onnx.ml::", "pkg.")
 
 
 def of_export(job: Job, exported: Exported, exporter: Exporter | None) -> tuple[str, ...]:
-    notes = [*_other_calls(job), *exported.called.notes, *exported.notes]
+    notes = [*filter(None, [of_the_rest(job)]), *exported.called.notes, *exported.notes]
     if exported.reference:
         notes += exported.reference.notes
         notes += [f"eager torch took no other value for {path}" for path in exported.reference.unvaried[:4]]
@@ -31,14 +31,22 @@ def of_inference(inferred: Inferred, runtime: str) -> tuple[str, ...]:
     return (f"the kernels file has no register_{runtime.replace('-', '_')}()",) if inferred.registered is False else ()
 
 
-def _other_calls(job: Job) -> list[str]:
+def of_the_rest(job: Job) -> str | None:
+    """What a script that is stopped at an export call would have gone on to do."""
     case = job.case
-    if len(case.export_lines) > 1:
+    if job.is_whole or job.torch is None:
+        return None
+    if len(case.export_lines) > 1 or case.repeats_export:
         lines = ", ".join(map(str, case.export_lines))
-        return [f"this is export call {job.call} of several (lines {lines}): --export N picks another"]
-    if case.repeats_export:
-        return [f"this is export call {job.call}, and the script may make more: --export N picks another"]
-    return []
+        more = f" of several (lines {lines})" if len(case.export_lines) > 1 else ", and the script may make more"
+        return f"this is export call {job.call}{more}: --export N picks another, and --whole-script judges them all"
+    if case.changes_file:
+        return f"the script seems to change the file at line {case.changes_file}: only --whole-script judges the result"
+    if not case.export_lines:
+        return (
+            "the export call is in another file, and only it is judged: --whole-script judges all that the script makes"
+        )
+    return None
 
 
 def _ignores_input(reference: Reference) -> bool:

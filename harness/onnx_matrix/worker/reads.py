@@ -78,7 +78,7 @@ def add_literals(source: bytes, path: str) -> None:
 
 
 def _record(entry: str) -> None:
-    if entry not in _seen:
+    if _descriptor >= 0 and entry not in _seen:
         _seen.add(entry)
         os.write(_descriptor, stamps.line(entry, _started))
 

@@ -44,6 +44,9 @@ class MakeReference(Request):
     module = "model_reference"
     model: str
     data_sets: tuple[str, ...]
+    samples: str | None = None
+    generate: bool = False
+    """Whether to generate sets though some are given."""
 
 
 class Referenced(Record):

@@ -27,6 +27,11 @@ class RunScript(Request):
     avoid: tuple[int, ...] = ()
     """Each `Trying` that took the process with it before."""
     beyond: tuple[Narrowed, ...] = ()
+    as_module: str | None = None
+    """For `python -m`."""
+    optional_imports: tuple[int, ...] = ()
+    """The lines of the imports that may fail, as long as nothing uses them."""
+    samples: str | None = None
 
 
 class Declared(Record):

@@ -31,7 +31,10 @@ class Call:
         self.options = {**dict(zip(names, positional)), **keywords}
         self.model = self.options.pop("model")
         self.args = self.options.pop("args", ())
-        for chosen_by_the_grid in ("f", "opset_version", "dynamo"):
+        self.destination = self.options.pop("f", None)
+        self.legacy: Callable[[], Any] | None = None
+        """The script's own call, if that was of `dynamo_export`."""
+        for chosen_by_the_grid in ("opset_version", "dynamo"):
             self.options.pop(chosen_by_the_grid, None)
         self.is_program = type(self.model).__name__ == "ExportedProgram"
         self.forward = self.model.module() if self.is_program else self.model
@@ -45,6 +48,21 @@ class Call:
         if self._keeps_mode and mode != modes.PRESERVE and isinstance(self.model, torch.nn.Module):
             # Dynamo has no such argument, and takes the model's own mode.
             self.model.train()
+
+    @staticmethod
+    def of_dynamo_export(export: Any, real: Any, positional: tuple[Any, ...], keywords: dict[str, Any]) -> Call:
+        """The call of `export` that stands for one of `torch.onnx.dynamo_export`, which torch 2.1 to 2.8 have."""
+        named = {name: value for name, value in keywords.items() if name != "export_options"}
+        call = Call(export, (positional[0], positional[1:]), {"kwargs": named} if named else {})
+        call.legacy = lambda: real(*positional, **keywords)
+        if getattr(keywords.get("export_options"), "dynamic_shapes", False):
+            # It makes dynamic whatever it can, of which the batch is what a user counts on.
+            batched = [
+                path for path, leaf in call.leaves(call.example).items() if getattr(leaf, "shape", (1,))[:1] > (1,)
+            ]
+            call.options.update(input_names=list(numeric_leaves(call.by_name(call.example))))
+            call.options.update(dynamic_axes={path: {0: "batch"} for path in batched})
+        return call
 
     def inputs(self, args: Any, kwargs: Mapping[str, Any] | None = None) -> Inputs:
         """Read `args` as the export does: a bare value is the only argument, and a last dict holds the named ones."""

@@ -7,6 +7,8 @@ for functions by name, and finds nothing if torch no longer has them.
 from __future__ import annotations
 
 import os
+import re
+import sys
 import traceback
 from typing import Any
 
@@ -31,7 +33,26 @@ def find(error: BaseException) -> Culprit | None:
         if _TORCH_ONNX in frame.f_code.co_filename and frame.f_code.co_name.startswith(_TRANSLATORS):
             for name in ("node", "n"):
                 found = _describe(frame.f_locals.get(name)) or found
-    return found
+    return found or _guard(chain, frames)
+
+
+def _guard(chain: list[BaseException], frames: list[Any]) -> Culprit | None:
+    """Where dynamo met the condition that a declared dynamic size can't keep to."""
+    if not any("Constraints violated" in str(link) for link in chain):
+        return None
+    for holder in (value for frame in frames for value in list(frame.f_locals.values())):
+        for guard in holder.guards if type(holder).__name__ == "ShapeEnv" else ():
+            found = re.search(r"(\S+\.py):(\d+) in", str(guard.sloc.maybe_user_loc or guard.sloc.framework_loc))
+            places = [f'File "{each}", line {found[2]}' for each in _modules_named(found[1])] if found else []
+            if places:
+                return Culprit(f"guard {guard.expr}", places[0])
+    return None
+
+
+def _modules_named(tail: str) -> list[str]:
+    """Torch shortens a path in a guard's place."""
+    files = (vars(module).get("__file__") for module in list(sys.modules.values()) if hasattr(module, "__dict__"))
+    return [tail] if os.path.isabs(tail) else [file for file in files if isinstance(file, str) and file.endswith(tail)]
 
 
 # In other functions, a local that holds a node may be left over from a loop that has ended.

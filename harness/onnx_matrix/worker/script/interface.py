@@ -21,13 +21,19 @@ def declared(call: Call) -> Declared:
     found = axes.declared(call)
     matched = {*found, *axes.named_inputs(call)}
     strays = [str(name) for name in by_name if name not in matched and by_name[name]]
-    return Declared(
-        inputs=inputs,
-        outputs=outputs,
-        parameters=tuple(call.parameters),
-        axes=tuple((path, index) for path in found for index, axis in found[path].items() if axis.promised),
-        other_axes=tuple((name, index) for name in strays for index in by_name[name] if isinstance(index, int)),
-        stray_shapes=tuple(
-            str(name) for name in (by_parameter if isinstance(by_parameter, Mapping) else ()) if name not in arguments
-        ),
+    return (
+        Declared()
+        if call.legacy
+        else Declared(
+            inputs=inputs,
+            outputs=outputs,
+            parameters=tuple(call.parameters),
+            axes=tuple((path, index) for path in found for index, axis in found[path].items() if axis.promised),
+            other_axes=tuple((name, index) for name in strays for index in by_name[name] if isinstance(index, int)),
+            stray_shapes=tuple(
+                str(name)
+                for name in (by_parameter if isinstance(by_parameter, Mapping) else ())
+                if name not in arguments
+            ),
+        )
     )

@@ -25,6 +25,7 @@ from ..channel import Skip, clock, in_place, report, stage
 from ..orders import Isolate
 from ..protocol import INPUTS, REFERENCE, End, Escape, InputSet, Noted, Outcome, Reference, RunScript, SetFailed, Trying
 from .call import Call, Inputs
+from .given import Given
 from .inputs import frozen
 from .inputs.ordinary import Deriver, Kind
 from .inputs.search import Search
@@ -32,20 +33,19 @@ from .rounding.measure import Measured, measure
 from .values import as_doubles, digest, dtype_of, outputs_of, private_copy, to_numpy
 
 _MOST_SEARCHED = 12
+_numbers = itertools.count()
 
 
 class _Failed(Exception):
     """There is no reference, and why has been reported."""
 
 
-def write(
-    call: Call, others: list[Inputs] | None, request: RunScript, folder: str, apart: Isolate | None, timeout: float
-) -> bool:
+def write(call: Call, given: Given, request: RunScript, folder: str, apart: Isolate | None, timeout: float) -> bool:
     """Write the two files in `folder` and report the sets; or else report the failure of one, and give False."""
     writer = _Writer(call, request, folder, apart, timeout)
     with contextlib.suppress(_Failed):
         with call.in_eval_mode():
-            reference = writer.write(others)
+            reference = writer.write(given)
         report(dataclasses.replace(reference, needs_eval=bool(call.left_training()) and writer.differs_now()))
         return True
     return False
@@ -58,26 +58,25 @@ class _Writer:
         self._sets: list[InputSet] = []
         self._changed: set[str] = set()
         self._notes: list[str] = []
-        self._numbers = itertools.count()
         self._rate = 1.0
         self._trail: list[Escape] = []
         self._search = Search(self._deriver, [])
 
-    def write(self, others: list[Inputs] | None) -> Reference:
+    def write(self, given: Given) -> Reference:
         call, began = self._call, time.monotonic()
         self._given("example", call.example)
         # A derived input may send a loop on for ever, which mustn't cost the whole time limit.
         self._rate = max(1, self._timeout / max(30, 100 * (time.monotonic() - began)))
         self._trail = self._trace(call.example)
         self._search = Search(self._deriver, self._trail)
-        for index, inputs in enumerate(others or []):
-            self._given(f"OTHER_INPUTS[{index}]", inputs)
-        if others is None:
+        for name, inputs in given.sets.items():
+            self._given(name, inputs)
+        if not given.only:
             self._derive()
         devices = {str(leaf.device) for leaf in call.leaves(call.example).values() if isinstance(leaf, torch.Tensor)}
         self._notes += [f"the reference was computed on {device}" for device in sorted(devices - {"cpu"})]
-        places = tuple(each for each in self._search.frozen() if others is None or each.turned_by)
-        leaves, varied = call.leaves(call.example), self._changed if others is None else self._deriver.inputs
+        places = tuple(each for each in self._search.frozen() if not given.only or each.turned_by)
+        leaves, varied = call.leaves(call.example), self._deriver.inputs if given.only else self._changed
         unvaried = tuple(path for path in self._deriver.inputs if path not in varied)
         return Reference(
             tuple(leaves),
@@ -175,7 +174,7 @@ class _Writer:
             with clock(self._rate):
                 work(model)
 
-        if (number := next(self._numbers)) in self._request.avoid:
+        if (number := next(_numbers)) in self._request.avoid:
             return None
         report(Trying(number))
         outcome = self._isolated(hurried)

@@ -33,7 +33,7 @@ def inspect(request: Inspect, place: Place) -> None:
     weights = {tensor.name for tensor in model.graph.initializer}
     weights |= {tensor.values.name for tensor in model.graph.sparse_initializer}
     inputs = [value for value in model.graph.input if value.name not in weights]
-    external = sorted(set(_external_files(model, nodes)))
+    external = sorted(set(external_files(model, nodes)))
     paths = [os.path.join(folder, name) for name in external]
     stamps.note(place.path(READS), paths if request.users else [])
     graph = Graph(
@@ -43,7 +43,7 @@ def inspect(request: Inspect, place: Place) -> None:
         opset=next((entry.version for entry in model.opset_import if entry.domain in ("", "ai.onnx")), None),
         operators=tuple(sorted({_operator(node) for node in nodes})),
         external=tuple(external),
-        ports=tuple(map(_port, (*inputs, *model.graph.output))),
+        ports=tuple(map(port_of, (*inputs, *model.graph.output))),
         digest=_digest(model, nodes, paths),
     )
     report(graph)
@@ -51,7 +51,7 @@ def inspect(request: Inspect, place: Place) -> None:
         onnx.checker.check_model(request.model, full_check=True)
 
 
-def _port(value: onnx.ValueInfoProto) -> Port:
+def port_of(value: onnx.ValueInfoProto) -> Port:
     kind = value.type.tensor_type
     sizes = tuple(dim.dim_value if dim.HasField("dim_value") and dim.dim_value >= 0 else None for dim in kind.shape.dim)
     known = kind.elem_type in onnx.helper.get_all_tensor_dtypes()
@@ -78,7 +78,7 @@ def _save_nodes(nodes: list[onnx.NodeProto], path: str | None, destination: str)
         out.write(encode([Node(node.name, _operator(node), tuple(node.output), stack(node)) for node in nodes]))
 
 
-def _external_files(model: onnx.ModelProto, nodes: list[onnx.NodeProto]) -> Iterator[str]:
+def external_files(model: onnx.ModelProto, nodes: list[onnx.NodeProto]) -> Iterator[str]:
     graphs = [model.graph, *(graph for node in nodes for graph in subgraphs(node))]
     held = [tensor for graph in graphs for tensor in graph.initializer]
     held += [tensor for node in nodes for item in node.attribute for tensor in (item.t, *item.tensors)]

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import onnx
 
-from .. import open_sizes, stamps, tensors
+from .. import open_sizes, samples, stamps, tensors
 from ..channel import Skip, report, stage
 from ..orders import Place, performs
 from ..protocol import INPUTS, READS, REFERENCE, InputSet, MakeReference, Reference, Referenced
@@ -26,19 +26,27 @@ def write(request: MakeReference, place: Place) -> None:
     names = [value.name for value in model.graph.output]
     if any(value.type.WhichOneof("value") not in ("tensor_type", None) for value in (*inputs, *model.graph.output)):
         raise Skip("the model takes or returns a sequence, a map or an optional, and only tensors are supported")
-    doubtful = False
-    if data_sets:
-        feeds = {os.path.basename(data): _read_inputs(data, inputs) for data in data_sets}
-        expected = [_read(data, "output", names) for data in data_sets]
-    else:
-        found = _shapes(path, model, inputs)
-        doubtful, found = not found, found or [open_sizes.shapes_at(inputs, size, size) for size in (2, 3)]
-        feeds = {"generated": _generate(inputs, found[0], 0), "generated again": _generate(inputs, found[-1], 1)}
-        expected = [[], []]
+    feeds = {os.path.basename(data): _read_inputs(data, inputs) for data in data_sets}
+    expected = [_read(data, "output", names) for data in data_sets]
+    if request.samples:
+        stamps.note(place.path(READS), samples.files_in(request.samples))
+        dtypes = [onnx.helper.tensor_dtype_to_np_dtype(value.type.tensor_type.elem_type) for value in inputs]
+        for name, arrays in samples.read(request.samples, [[value.name] for value in inputs]).items():
+            feeds[name] = [array.astype(dtype) for array, dtype in zip(arrays, dtypes)]
+    given, found = len(feeds), _shapes(path, model, inputs) if request.generate or not feeds else []
+    doubtful = not found and not feeds
+    found = [open_sizes.shapes_at(inputs, size, size) for size in (2, 3)] if doubtful else found
+    for seed, name in enumerate(("generated", "generated again") if found else ()):
+        feeds[name] = _generate(inputs, found[-seed], seed)
+    expected += [[]] * (len(feeds) - len(expected))
     sets = []
     for index, (name, feed) in enumerate(feeds.items()):
         tensors.append(place.path(INPUTS), {f"{index}.{i}": array for i, array in enumerate(feed)})
-        sets.append(InputSet(name, tuple(names), tuple(array.shape for array in feed), doubtful=doubtful))
+        sets.append(
+            InputSet(
+                name, tuple(names), tuple(array.shape for array in feed), derived=index >= given > 0, doubtful=doubtful
+            )
+        )
     report(Reference(tuple(value.name for value in inputs), tuple(sets)))
     for index, feed in enumerate(feeds.values()):
         stored = {f"{index}.{position}": array for position, array in enumerate(expected[index])}

@@ -11,7 +11,7 @@ from typing import Any
 
 import torch
 
-from ...channel import report
+from ...channel import report, stage
 from ...protocol import Feeds, Narrowed, Noted
 from ..call import Call, Inputs
 from ..inputs import axes
@@ -92,19 +92,24 @@ def _keep_registries(wanted: set[int]) -> None:
 def _list_operators_once() -> None:
     """Torch's private `_materialize_cpp_cia_ops` touches every operator, some 60 times an export. Once is enough."""
     utils: Any = sys.modules.get("torch._export.utils")
-    if hasattr(utils, "_materialize_cpp_cia_ops"):
+    if hasattr(utils, "_materialize_cpp_cia_ops") and not hasattr(utils._materialize_cpp_cia_ops, "cache_info"):
         utils._materialize_cpp_cia_ops = functools.cache(utils._materialize_cpp_cia_ops)
 
 
-def export(call: Call, target: Target) -> None:
+def export(call: Call, target: Target) -> Any:
+    if call.legacy:
+        with stage("export"):
+            program = call.legacy()
+            program.save(target.path)
+        return program
     options = dict(call.options)
     if target.embed:
         options["external_data"] = False
     if target.warm:
         _list_operators_once()
     # Some releases fall back on TorchScript when they fail.
-    torchscript.observe(call, target)
-    program = invoke(call, target, options, _TORCHSCRIPT_ONLY)
+    with torchscript.observed(call, target):
+        program = invoke(call, target, options, _TORCHSCRIPT_ONLY)
     captured = getattr(program, "exported_program", None)
     if captured is None:
         report(Noted("dynamo failed, and torch fell back on the TorchScript exporter"))
@@ -112,6 +117,7 @@ def export(call: Call, target: Target) -> None:
         report(Feeds((_feeds(call, captured), _feeds(call, captured, constants=True))))
         with contextlib.suppress(Exception):
             _report_ranges(call, captured)
+    return program
 
 
 def _report_ranges(call: Call, captured: Any) -> None:

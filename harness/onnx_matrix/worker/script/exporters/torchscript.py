@@ -8,6 +8,7 @@ import importlib.util
 import json
 import os
 import sys
+from collections.abc import Iterator
 from typing import Any
 
 import torch
@@ -55,8 +56,10 @@ def export(call: Call, target: Target) -> None:
     if "kwargs" in options and "kwargs" not in call.signature:
         options.pop("kwargs")
         options["args"] = (*call.example.args, call.example.kwargs)
-    observe(call, target)
-    invoke(call, target, options, _DYNAMO_ONLY)
+    if call.legacy:
+        report(Noted("the script calls dynamo_export, and this cell is of torch.onnx.export"))
+    with observed(call, target):
+        invoke(call, target, options, _DYNAMO_ONLY)
 
 
 def _as_dynamic_axes(call: Call) -> dict[str, Any]:
@@ -70,7 +73,8 @@ def _as_dynamic_axes(call: Call) -> dict[str, Any]:
     return {"input_names": names, "dynamic_axes": {**(call.options.get("dynamic_axes") or {}), **axes}}
 
 
-def observe(call: Call, target: Target) -> None:
+@contextlib.contextmanager
+def observed(call: Call, target: Target) -> Iterator[None]:
     """Report which argument each input of the graph is, and save each node's stack, without changing the file.
 
     The file doesn't say which unused inputs were dropped, so this listens to three private functions. Without them,
@@ -83,6 +87,7 @@ def observe(call: Call, target: Target) -> None:
         to_graph, set_names = utils._model_to_graph, utils._set_input_and_output_names
         serialise = torch._C.Graph._export_onnx
     except AttributeError:
+        yield
         return
     paths: list[str] = []
     by_value: dict[int, str] = {}
@@ -106,6 +111,11 @@ def observe(call: Call, target: Target) -> None:
 
     utils._model_to_graph, utils._set_input_and_output_names = on_arguments, on_names
     torch._C.Graph._export_onnx = on_serialise
+    try:
+        yield
+    finally:
+        utils._model_to_graph, utils._set_input_and_output_names = to_graph, set_names
+        torch._C.Graph._export_onnx = serialise
 
 
 def _stacks(block: Any) -> dict[str, str]:

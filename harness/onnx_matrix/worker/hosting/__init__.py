@@ -1,0 +1,1 @@
+"""Run a script as `python` would, whatever it is made of."""
