@@ -11,11 +11,12 @@ COLOUR = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
 _TAIL = re.compile(
     r"\s*(?:Please feel free to|Please open a|Please file an issue|\[Caused by the value|\(Occurred when|"
     r"\(Refer to the full stack|Defined at:|Stack trace:|Exception raised from|\(For more information|"
-    r"For more information, run|For extended logs|from user code:|Set TORCHDYNAMO_VERBOSE|Caused by: \(|"
+    r"Suggested fixes:|For extended logs|from user code:|Set TORCHDYNAMO_VERBOSE|Caused by: \(|"
     r"consider using data-dependent|Please fix either|"
     r"Developer debug context|==> Context:|\(Triggered internally|The error above occurred).*",
     re.DOTALL,
 )
+_ADVICE = re.compile(r"For more information, run with .*")
 _ADDRESSES = re.compile(r" at 0x[0-9a-f]+|\(\d{14,15}\)(?=is )")
 
 
@@ -39,6 +40,7 @@ def root_cause(ending: Ending, errors: Errors = Errors()) -> str:
 
 
 def _one_line(text: str, errors: Errors = Errors()) -> str:
+    text = _ADVICE.sub("", text)
     text = _ADDRESSES.sub("", " ".join((_TAIL.sub("", text) or text).split()))
     for pattern, replacement in errors.noise:
         text = re.sub(pattern, replacement, text)

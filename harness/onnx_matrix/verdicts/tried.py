@@ -1,6 +1,6 @@
 """The evidence in words: the input that a cell failed on, or all that it was tried on."""
 
-from onnx_matrix.records.cell import Status
+from onnx_matrix.records.cell import Stage, Status
 from onnx_matrix.verdicts.verdict import Verdict
 from onnx_matrix.worker.protocol import Reference
 
@@ -10,7 +10,7 @@ _MOST_INPUTS = 6
 def tried(verdict: Verdict, reference: Reference) -> str:
     names = reference.inputs[:_MOST_INPUTS]
     more = f", and {len(reference.inputs) - len(names)} more inputs" if len(reference.inputs) > len(names) else ""
-    if verdict.status not in (Status.PASS, Status.PARTIAL):
+    if verdict.status not in (Status.PASS, Status.PARTIAL) and (verdict.input_set or verdict.stage != Stage.COMPARE):
         for each in reference.sets:
             if each.name == verdict.input_set:
                 shapes = ", ".join(f"{name} {list(shape)}" for name, shape in zip(names, each.shapes, strict=False))

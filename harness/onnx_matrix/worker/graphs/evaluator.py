@@ -2,12 +2,11 @@
 
 from typing import Any, Callable
 
-import onnx
-from onnx.reference import ReferenceEvaluator
+from _onnx_matrix_worker.evaluation import evaluator_of  # type: ignore[import-not-found]
 
 ML_DTYPES = True
 
 
 def load(model: Any) -> Callable[[dict[str, Any]], list[Any]]:
-    evaluator = ReferenceEvaluator(onnx.load(model.path))
+    evaluator = evaluator_of(model.path)
     return lambda feed: list(evaluator.run(model.outputs, feed))

@@ -14,6 +14,7 @@ import torch
 
 from ..channel import enter, report
 from ..hosting import absent
+from ..imports import after_import
 from ..orders import Isolate, Place
 from ..protocol import Called, Clock, RunScript, Warned
 from . import culprit, custom_operators, given, interface, reference
@@ -58,6 +59,7 @@ def of_calls(handle: Callable[[Call, types.FrameType], Any]) -> Iterator[None]:
     if hasattr(torch, "export"):
         torch.export.export = functools.wraps(torch.export.export)(functools.partial(capture, torch.export.export))
     custom_operators.listen()
+    after_import("torch.fx.experimental.symbolic_shapes", culprit.follow_guards)
     torch.manual_seed(0)
     try:
         yield

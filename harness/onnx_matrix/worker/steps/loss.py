@@ -10,6 +10,7 @@ import onnx
 from .. import tensors
 from ..channel import report
 from ..comparison.tolerance import doubles
+from ..evaluation import evaluator_of
 from ..orders import Place, performs
 from ..protocol import LocateLoss, Loss, LostAt, MeasureLoss
 
@@ -67,11 +68,10 @@ def _decibels(signal: float, noise: float) -> float:
 @performs(LocateLoss)
 def locate(request: LocateLoss, place: Place) -> None:
     """The first of the parent's values that the file has too, and that is lost in it. Both run in ONNX's evaluator."""
-    parent, model = onnx.load(request.parent), onnx.load(request.model)
-    before = _values(parent, request.parent_feeds, request.parent_inputs, request.parent_set)
-    after = _values(model, request.feeds, request.inputs, 0)
+    before = _values(request.parent, request.parent_feeds, request.parent_inputs, request.parent_set)
+    after = _values(request.model, request.feeds, request.inputs, 0)
     found = []
-    for node in parent.graph.node:
+    for node in onnx.load(request.parent, load_external_data=False).graph.node:
         for name in node.output:
             want = before.get(name)
             have: Any = next((after[key] for key in (name, f"{name}_DequantizeLinear_Output") if key in after), None)
@@ -83,12 +83,10 @@ def locate(request: LocateLoss, place: Place) -> None:
         report(next((each for each in found if each.snr < request.floor), min(found, key=lambda each: each.snr)))
 
 
-def _values(model: onnx.ModelProto, feeds: tuple[tuple[str, int], ...], inputs: str, index: int) -> dict[str, Any]:
-    from onnx.reference import ReferenceEvaluator
-
+def _values(path: str, feeds: tuple[tuple[str, int], ...], inputs: str, index: int) -> dict[str, Any]:
     given = tensors.load(inputs)
     feed = {name: tensors.as_array(given[f"{index}.{position}"]).copy() for name, position in feeds}
-    return dict(ReferenceEvaluator(model).run(None, feed, intermediate=True))
+    return dict(evaluator_of(path).run(None, feed, intermediate=True))
 
 
 def _of_channels(have: Any, want: Any) -> float:

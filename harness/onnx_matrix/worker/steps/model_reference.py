@@ -11,6 +11,7 @@ import onnx
 
 from .. import open_sizes, samples, stamps, tensors
 from ..channel import Skip, report, stage
+from ..evaluation import evaluator_of
 from ..orders import Place, performs
 from ..protocol import INPUTS, READS, REFERENCE, InputSet, MakeReference, Reference, Referenced
 
@@ -88,7 +89,7 @@ def _shapes(path: str, model: onnx.ModelProto, inputs: list[onnx.ValueInfoProto]
     found: list[list[list[int]]] = []
     for shapes in candidates:
         try:
-            _evaluator(path).run(None, dict(zip((value.name for value in inputs), _generate(inputs, shapes, 0))))
+            evaluator_of(path).run(None, dict(zip((value.name for value in inputs), _generate(inputs, shapes, 0))))
         except NotImplementedError:
             return [shapes, *itertools.islice(candidates, 1)]
         except Exception:
@@ -113,14 +114,8 @@ def _generate(inputs: list[onnx.ValueInfoProto], shapes: list[list[int]], seed: 
     return feed
 
 
-def _evaluator(path: str) -> Any:
-    from onnx.reference import ReferenceEvaluator
-
-    return ReferenceEvaluator(onnx.load(path))
-
-
 def _evaluate(path: str, feed: dict[str, Any], index: int) -> dict[str, Any]:
-    evaluator = _evaluator(path)
+    evaluator = evaluator_of(path)
     generator = np.random.RandomState(0)
 
     def run(values: dict[str, Any]) -> list[Any]:

@@ -83,17 +83,20 @@ class _Calls:
         outcome = in_place(lambda: returned.append(takeover.export(call, target)))
         report(ExportedApart(number, outcome))
         self._latest = number
-        for name in os.listdir(writing):
-            os.link(
-                os.path.join(writing, name), os.path.join(folder, MODEL if name == os.path.basename(path) else name)
-            )
+        kept = {
+            name: os.path.join(folder, MODEL if name == os.path.basename(path) else name)
+            for name in os.listdir(writing)
+        }
+        for name in kept:
+            os.rename(os.path.join(writing, name), kept[name])
+        path = os.path.join(folder, MODEL)
         report(Clock(restart=True))
         enter("eager")
         if not returned:
             return None
         if destination:
-            for name in set(os.listdir(writing)) - {STACKS}:
-                shutil.copyfile(os.path.join(writing, name), os.path.join(os.path.dirname(destination), name))
+            for name in set(kept) - {STACKS}:
+                shutil.copyfile(kept[name], os.path.join(os.path.dirname(destination), name))
         elif call.destination is not None:
             with open(path, "rb") as file:
                 shutil.copyfileobj(file, call.destination)
