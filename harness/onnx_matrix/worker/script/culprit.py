@@ -41,7 +41,7 @@ def find(error: BaseException) -> Culprit | None:
 
 
 def follow_guards(module: Any) -> None:
-    """Note the user's line behind each of dynamo's guards. Torch's private `_get_sloc` may know only a line of its own."""
+    """Note the user's line behind each of dynamo's guards. Torch's private `_get_sloc` may know only its own."""
     locate = getattr(module.ShapeEnv, "_get_sloc", None)
 
     def located(*arguments: Any, **options: Any) -> Any:

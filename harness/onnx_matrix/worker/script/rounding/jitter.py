@@ -34,8 +34,10 @@ _ELEMENTWISE |= {
 # Runtimes compute these tails with an absolute error: of 1, or of the argument.
 _SATURATING = {"sigmoid": False, "erfc": False, "softplus": False, "gelu": True, "silu": True, "mish": True}
 _SATURATING.update(log_softmax=True, log_sigmoid=False)
+# An algorithm such as Winograd's spreads the error of large values to small ones, and to exact zeros.
+_SPREADING = ("conv", "fft", "stft", "inv", "solve")
 # Too slow to repeat in float64, or with a boundary inside that float64 doesn't show.
-_NEVER_EXACT = ("conv", "attention", "lstm", "gru", "rnn_", "quantize", "cdist")
+_NEVER_EXACT = (*_SPREADING, "attention", "lstm", "gru", "rnn_", "quantize", "cdist")
 _SUMS = {"sum", "mean", "norm", "linalg_vector_norm", "var", "std", "adaptive_avg_pool2d", "mse_loss", "dot"}
 _LARGE = 1 << 16
 _FREE = {"__get__", "size", "dim", "view", "reshape", "permute", "transpose", "contiguous", "expand", "unsqueeze"}
@@ -114,8 +116,9 @@ class Jitter:
                 squares = sum(_typical(each.square().sum(-1)) for each in leaves(given).values() if is_inexact(each))
                 value = (value.square() + self._errors(result) * squares * _epsilon(result, 4, 1)).clamp(min=0).sqrt()
             elif not elementwise:
-                # Winograd's algorithm spreads a neighbour's error, and a resize that of its coordinates.
-                spread = result * _epsilon(result, 4, 0) if "conv" in name else 2 * (wide.get(path, result) - result)
+                # A resize spreads the error of its coordinates.
+                spreads = any(word in name for word in _SPREADING)
+                spread = result * _epsilon(result, 4, 0) if spreads else 2 * (wide.get(path, result) - result)
                 value = value + self._errors(result) * _typical(spread)
             moved[path] = torch.where(where & torch.isfinite(value), value.to(result.dtype), result)
         return moved
