@@ -59,6 +59,7 @@ class _Writer:
         self._changed: set[str] = set()
         self._notes: list[str] = []
         self._rate = 1.0
+        self._trails: dict[str, list[Escape]] = {}
         self._trail: list[Escape] = []
         self._search = Search(self._deriver, [])
 
@@ -153,6 +154,7 @@ class _Writer:
         self._sets.append(described)
         if not described.extreme:
             given = self._call.leaves(inputs)
+            self._deriver.sizes.learn(dict(zip(self._call.leaves(self._call.example), described.shapes)))
             for path, each in self._deriver.inputs.items():
                 if digest({"": given[path]}) != digest(
                     {"": each.tiled(tuple(given[path].shape)) if described.derived else each.example}
@@ -162,10 +164,12 @@ class _Writer:
                 self._search.credit(described.name, self._search.turns(self._trace(inputs)))
 
     def _trace(self, inputs: Inputs) -> list[Escape]:
-        outcome = (
-            None if self._call.is_program else self._derived(lambda model: frozen.trace(self._call, model, inputs))
-        )
-        return outcome.all(Escape) if outcome else []
+        """The searches for several places try many of the same inputs."""
+        key = digest(self._call.leaves(inputs))
+        if key not in self._trails and not self._call.is_program:
+            outcome = self._derived(lambda model: frozen.trace(self._call, model, inputs))
+            self._trails[key] = outcome.all(Escape) if outcome else []
+        return self._trails.get(key, [])
 
     def _derived(self, work: Callable[[Any], None]) -> Outcome | None:
         """None for one that took the whole process with it, the last time that the script ran."""

@@ -139,8 +139,10 @@ def _feeds(call: Call, captured: Any, constants: bool = False) -> tuple[str, ...
     specs = [spec.arg for spec in captured.graph_signature.input_specs if spec.kind.name == "USER_INPUT"]
     tree = captured.call_spec.in_spec
     unflatten = getattr(tree, "unflatten", lambda items: torch.utils._pytree.tree_unflatten(items, tree))
-    args, kwargs = unflatten(list(range(len(specs))))
-    paths = {index: path for path, index in leaves(call.by_name(Inputs(tuple(args), kwargs))).items()}
+    # Tensors as marks, since a registered class such as a cache may take nothing else.
+    args, kwargs = unflatten([torch.full((1, 1, 1, 1), float(index)) for index in range(len(specs))])
+    marked = leaves(call.by_name(Inputs(tuple(args), kwargs))).items()
+    paths = {int(mark): path for path, mark in marked if isinstance(mark, torch.Tensor) and mark.numel() == 1}
     known = call.leaves(call.example)
     if not set(known) & set(paths.values()):
         # The program was captured from flattened arguments.

@@ -55,6 +55,9 @@ class Search:
         """The places that still need an input. Zeros prove little, since both ways often give zeros."""
         for site, (escape, *_) in self._first.items():
             idle = site in self._varied and not escape.decides and (escape.in_torch or not escape.inputs)
+            # Two sizes that have grown in step on several inputs are one size.
+            gaps = {each.sizes: each.gap for each in self._seen[site]}
+            idle = idle or (not escape.inputs and len(gaps) > 2 and set(gaps.values()) == {escape.gap} != {None})
             if not set(self._turned[site]) - {"zeros"} and self._is_live(site) and not idle:
                 yield escape
 

@@ -34,7 +34,7 @@ class Sizes:
         for dimension in self._bounds:
             if relation := self._written(dimension):
                 self._declared[dimension] = relation
-        self._guessed = {}
+        self._guessed, self._confirmed = {}, False
         for (path, index), dimension in self.of_axis.items():
             last = path in masks and index == len(shapes[path]) - 1 and index > 0
             if last and dimension not in self._declared and (relation := self._sum_of(dimension)):
@@ -62,8 +62,10 @@ class Sizes:
     def settled(self, wishes: Any) -> Iterator[Chosen]:
         """Within the bounds, and with the related axes following. Those that change nothing are passed over."""
         wishes, seen = list(wishes), []
-        # A guess is given up only after everything has been tried with it.
-        for guessed in (self._guessed, {}) if self._guessed else ({},):
+        # A guess is given up only after everything has been tried with it, and never once it has worked.
+        for guessed in (self._guessed, {}):
+            if guessed is not self._guessed and (self._confirmed or not self._guessed):
+                return
             for wish in wishes:
                 chosen = {each: self._within(each, wish.get(each, each[1])) for each in self.free}
                 for dimension, relation in (*self._declared.items(), *guessed.items()):
@@ -72,6 +74,17 @@ class Sizes:
                 if fits and chosen not in seen and any(size != dimension[1] for dimension, size in chosen.items()):
                     seen.append(chosen)
                     yield chosen
+
+    def learn(self, shapes: dict[str, tuple[int, ...]]) -> None:
+        """From the shapes of an input set that eager torch has accepted."""
+        sizes = {
+            dimension: shapes[path][axis]
+            for (path, axis), dimension in self.of_axis.items()
+            if len(shapes[path]) > axis
+        }
+        for total, relation in self._guessed.items():
+            expected = relation.constant + sum(sizes.get(part, 0) * factor for part, factor in relation.terms.items())
+            self._confirmed = self._confirmed or total[1] != sizes.get(total) == expected
 
     def elements(self, chosen: Chosen) -> int:
         return sum(math.prod(shape) for shape in self.shapes(chosen).values())
