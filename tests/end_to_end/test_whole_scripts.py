@@ -6,7 +6,7 @@ import numpy as np
 import onnx
 import pytest
 
-from project import NEW, ORT, TVM, script
+from project import NEW, ORT, script
 
 pytestmark = pytest.mark.real
 
@@ -189,12 +189,16 @@ def test_a_graph_that_is_built_without_torch_is_judged_on_the_scripts_input(proj
         graph = helper.make_graph([helper.make_node("Cosh", ["a"], ["b"])], "cosh", ports[:1], ports[1:])
         model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 18)], ir_version=9)
         onnxruntime.InferenceSession(model.SerializeToString()).run(None, {"a": np.float32([1, 89.2])})
-        raise SystemExit("the runtimes disagree")
+        ports = [helper.make_tensor_value_info(name, 6, [1]) for name in "abc"]
+        model.graph.CopyFrom(helper.make_graph([helper.make_node("Div", ["a", "b"], ["c"])], "div", ports[:2], ports[2:]))
+        feed = {"a": np.int32([-(2**31)]), "b": np.int32([-1])}
+        onnxruntime.InferenceSession(model.SerializeToString()).run(None, feed)
         """,
     )
-    made = project.run("built.py", "--runtime", f"{ORT},{TVM}")
-    assert made.verdict(runtime="onnxruntime") == "pass"
-    assert (made.cell(runtime="tvm").status, made.cell(runtime="tvm").input_set) == ("fail", "test_data_set_0")
+    made = project.run("built.py", "--runtime", ORT)
+    assert made.verdict("built:cosh") == "pass"
+    assert made.cell("built:cosh").tried.startswith("test_data_set_0, generated")
+    assert (made.verdict("built:div"), made.cell("built:div").input_set) == ("fail run crash", "test_data_set_0")
 
 
 def test_a_module_of_a_package_that_is_being_edited(project):

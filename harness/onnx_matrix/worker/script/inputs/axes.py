@@ -74,16 +74,21 @@ def _of_shapes(call: Call, named: dict[str, Any], shapes: Any) -> dict[str, Any]
         elif isinstance(value, Mapping) and isinstance(spec, Mapping):
             for key, item in value.items():
                 descend(f"{path}.{key}" if path else key, item, spec.get(key))
-        elif isinstance(spec, (tuple, list)):
-            if isinstance(value, (tuple, list)):
-                children = list(enumerate(value))
-            else:  # A dataclass or another registered class, whose spec lists its members.
-                children = [(key, leaf) for key, leaf in leaves(value).items() if key]  # type: ignore[misc]
-            for (step, item), part in zip(children, spec):
+        elif isinstance(value, (tuple, list)) and isinstance(spec, (tuple, list)):
+            for index, (item, part) in enumerate(zip(value, spec)):
+                descend(f"{path}.{index}", item, part)
+        elif isinstance(spec, (tuple, list)):  # A dataclass or another registered class, whose spec lists its members.
+            for (step, item), part in zip(leaves(value).items(), _members(spec)):
                 descend(f"{path}.{step}", item, part)
 
     descend("", named, shapes)
     return specs
+
+
+def _members(spec: Any) -> list[Any]:
+    """The spec of each tensor, from lists of them at any depth."""
+    nested = isinstance(spec, (tuple, list)) and any(isinstance(part, (tuple, list, Mapping)) for part in spec)
+    return [each for part in spec for each in _members(part)] if nested else [spec]
 
 
 def _of_program(program: Any, tensors: list[str]) -> dict[str, Any]:

@@ -100,7 +100,7 @@ class Search:
         gaps = [abs(escape.gap) for escape in seen if escape.gap is not None]
         if seen[0].inputs or site in self._untried:
             return False
-        return not gaps or {gaps[0], gaps[-1]} == {min(gaps), max(gaps)}
+        return not gaps or min(gaps) in (gaps[0], gaps[-1])
 
     def _sized(self, escape: Escape) -> Iterator[Inputs]:
         sizes = self._deriver.sizes

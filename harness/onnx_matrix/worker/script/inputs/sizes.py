@@ -150,6 +150,8 @@ class Sizes:
         for one, other in itertools.combinations(others, 2):
             if one[1] + other[1] == total[1]:
                 return _Relation(0, {one: 1, other: 1})
-        fixed = [s[1] for path, s in self._shapes.items() if len(s) > 1 and (path, 1) not in self.of_axis]
+        # A cache's length is its last axis but one.
+        axes = [(path, axis) for path, s in self._shapes.items() for axis in {1, len(s) - 2} if 0 < axis < len(s)]
+        fixed = [self._shapes[path][axis] for path, axis in axes if (path, axis) not in self.of_axis]
         parts = [each for each in others if each not in self._leading and total[1] - each[1] in fixed]
         return _Relation(total[1] - parts[0][1], {parts[0]: 1}) if parts and len(places) == 1 else None
