@@ -190,7 +190,8 @@ def test_a_graph_that_is_built_without_torch_is_judged_on_the_scripts_input(proj
         model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 18)], ir_version=9)
         onnxruntime.InferenceSession(model.SerializeToString()).run(None, {"a": np.float32([1, 89.2])})
         ports = [helper.make_tensor_value_info(name, 6, [1]) for name in "abc"]
-        model.graph.CopyFrom(helper.make_graph([helper.make_node("Div", ["a", "b"], ["c"])], "div", ports[:2], ports[2:]))
+        node = helper.make_node("Div", ["a", "b"], ["c"])
+        model.graph.CopyFrom(helper.make_graph([node], "div", ports[:2], ports[2:]))
         feed = {"a": np.int32([-(2**31)]), "b": np.int32([-1])}
         onnxruntime.InferenceSession(model.SerializeToString()).run(None, feed)
         """,
