@@ -83,8 +83,14 @@ def _request(cases: Sequence[PathLike], options: Options) -> Request:
         module=options.get("module"),
         against=os.fspath(against) if against else None,
         script_arguments=tuple(options.get("script_arguments") or ()),
+        limits=_limits(options.get("timeout"), options.get("memory")),
         shard=None if shard is None else notation.shard(shard),
     )
+
+
+def _limits(timeout: float | None, memory: str | int | None) -> tuple[str, ...]:
+    words = ("--timeout", str(timeout).removesuffix(".0")) if timeout else ()
+    return (*words, "--memory", f"{memory}B" if isinstance(memory, int) else memory) if memory else words
 
 
 def _resources(options: Options) -> Resources:

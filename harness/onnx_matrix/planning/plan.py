@@ -151,6 +151,7 @@ def _with_arguments(case: Case, request: Request) -> Case:
         case = replace(case, settings=replace(case.settings, whole_script=True))
     if case.settings.whole_script and request.export:
         raise UsageError("--export takes one call, and --whole-script takes them all: leave one out")
+    words += request.limits
     words += ["--", *request.script_arguments] if request.script_arguments else []
     return replace(case, info=replace(case.info, arguments=tuple(words)))
 

@@ -23,4 +23,6 @@ class Request(Struct, frozen=True, kw_only=True):
     whole_script: bool = False
     module: str | None = None
     against: str | None = None
+    limits: tuple[str, ...] = ()
+    """The flags that set the time and memory limits, which a command that repeats a cell needs too."""
     shard: tuple[int, int] | None = None
