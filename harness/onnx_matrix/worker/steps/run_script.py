@@ -7,6 +7,7 @@ reference or else its first export, and the controller asks again for the rest.
 from __future__ import annotations
 
 import contextlib
+import dataclasses
 import functools
 import os
 import types
@@ -16,11 +17,12 @@ from .. import reads, turns
 from ..channel import Skip, attempt, finish, report
 from ..hosting import main_module
 from ..hosting.shadow import Shadow
-from ..orders import Place, performs
-from ..protocol import MODEL, READS, Clock, Export, ExportedApart, ListOpsets, RunScript, Setup
+from ..orders import Isolate, Place, performs
+from ..protocol import MODEL, READS, Clock, Export, ExportedApart, ListOpsets, Outcome, RunScript, Setup, Warned
 from ..script import extensions, takeover
 from ..script.call import Call
 from ..script.exporters.arguments import Target
+from ..script.exporters.rehearsal import rehearse
 from ..script.takeover import EXPORTERS
 
 
@@ -79,12 +81,32 @@ def _at_the_call(request: RunScript, place: Place, call: Call, frame: types.Fram
     referenced, apart = takeover.begin(request, place, call, frame, place.path("reference"))
     if not referenced or (request.reference and not apart):
         return
-    for index, export in enumerate(request.exports):
+    targets = {
+        index: Target(export, place.path(str(index), MODEL), request.embed, place.setup.warm)
+        for index, export in enumerate(request.exports)
+    }
+    for index, target in targets.items():
         os.mkdir(place.path(str(index)))
-        work = functools.partial(
-            takeover.export, call, Target(export, place.path(str(index), MODEL), request.embed, place.setup.warm)
-        )
         if not apart:
             report(Clock(restart=True))
-            finish(attempt(work))
-        report(ExportedApart(index, apart(work)))
+            finish(attempt(functools.partial(takeover.export, call, target)))
+    alike = {index: target for index, target in targets.items() if target.export.exporter == "dynamo"}
+    if apart and len(alike) > 1 and not call.legacy and not call.options.get("fallback"):
+        shared = apart(functools.partial(_after_one_capture, call, alike, place))
+        for each in shared.all(ExportedApart):
+            ending = dataclasses.replace(each.outcome.ending, log=shared.ending.log + each.outcome.ending.log)
+            report(ExportedApart(each.place, Outcome(ending, (*shared.all(Warned), *each.outcome.facts))))
+            del targets[each.place]
+    _each_apart(call, targets, apart)
+
+
+def _after_one_capture(call: Call, targets: dict[int, Target], place: Place) -> None:
+    first = min(targets.values(), key=lambda target: target.export.opset)
+    if rehearse(functools.partial(takeover.export, call, first)):
+        _each_apart(call, targets, place.forker())
+
+
+def _each_apart(call: Call, targets: dict[int, Target], apart: Isolate | None) -> None:
+    for index, target in targets.items():
+        if apart:
+            report(ExportedApart(index, apart(functools.partial(takeover.export, call, target))))
