@@ -107,7 +107,7 @@ def test_derived_sets_catch_what_tracing_bakes_in(made):
     size, branch = (made.cell(name, exporter="torchscript") for name in ("baked_size", "baked_branch"))
     assert (size.status, size.stage, size.input_set, size.fault) == ("fail", "run", "fresh", "exporter")
     assert "only the example shape works" in size.notes
-    assert (branch.symptom, branch.input_set, branch.fault) == ("values", "negated", "exporter")
+    assert (branch.symptom, branch.input_set, branch.fault) == ("values", "zeros", "exporter")
 
 
 def test_wrong_outputs_of_any_size_fail(made):
