@@ -83,3 +83,23 @@ def test_node_tests_become_cases(project):
     assert project.command("node-tests", "--out", "nodes", "-k", "test_leakyrelu", "-k", "FLOAT_to_BFLOAT16").code == 0
     made = project.run("nodes", "--runtime", ORT)
     assert (made.verdict("test_leakyrelu"), made.verdict("test_cast_FLOAT_to_BFLOAT16")) == ("pass", "pass")
+
+
+def test_open_sizes_are_ones_that_the_graph_accepts(project):
+    ones = "w = ConstantOfShape<value = float[1] {{1}}>(s) y = Conv(x, w)"
+    project.model(
+        "stem", f"g (float[n,3,h,w2] x) => (float[n,1,a,b] y) <int64[4] s = {{1,3,7,7}}> {{ {ones.format()} }}"
+    )
+    project.model(
+        "joined",
+        "g (float[b,past] p, float[b,new] q, float[b,total] m) => (float[b,t] y) { c = Concat<axis=1>(p, q) y = Mul(c, m) }",
+    )
+    joined = onnx.load("joined.onnx")
+    joined.graph.input[2].type.tensor_type.shape.dim[1].dim_param = "past + new"
+    onnx.save(joined, "named.onnx")
+    made = project.run(".", "--runtime", ORT)
+    assert [made.verdict(name) for name in ("stem", "named", "joined")] == [
+        "pass",
+        "pass",
+        "partial compare unverified",
+    ]
