@@ -16,7 +16,7 @@ from msgspec.structs import replace
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name, canonicalize_version
 
-from onnx_matrix.environments import existing, installed, uv
+from onnx_matrix.environments import existing, installed, node, uv
 from onnx_matrix.environments.claims import Claim
 from onnx_matrix.environments.spec import Origins, Resolved, Spec
 from onnx_matrix.environments.store import GB, Release, Store
@@ -89,7 +89,8 @@ class Builder:
             return False
         folder = self._folder(spec, self.resolve(spec))
         with self.store.claim(f"{spec.release}.build"):
-            damaged = not installed.packages_in(folder) or not all(map(os.path.exists, installed.files_in(folder)))
+            files = [*installed.files_in(folder), *node.files_in(folder)]
+            damaged = not installed.packages_in(folder) or not all(map(os.path.exists, files))
             if damaged:
                 self.store.discard(folder)
                 self.store.discard(self.store.folder(spec.release) / "uv")
@@ -118,9 +119,12 @@ class Builder:
         return self.store.folder(spec.release) / resolved.record.id.rpartition("-")[2]
 
     def _lock_file(self, spec: Spec, leaky: bool = False) -> Path:
-        era = catalogue().libraries[spec.library].era(spec.version)
+        library = catalogue().libraries[spec.library]
+        era = library.era(spec.version)
         asked = replace(spec, options=msgspec.UNSET)
-        name = digest(asked if leaky else _public(asked), era.companions, era.pythons)[:12]
+        name = digest(asked if leaky else _public(asked), era.companions, era.pythons, *filter(None, [library.node]))[
+            :12
+        ]
         return self.store.root / "locks" / f"{spec.release}-{name}.json"
 
     def _stored(self, spec: Spec) -> Resolved | None:
@@ -174,6 +178,7 @@ class Builder:
                 options = ["--python", python] if python else ["--python-version", minor]
                 options += ["--no-header", "--no-annotate", "--only-binary", library.distributions[0], *_backend(spec)]
                 pins, as_of, lost = self._solve(spec, minor, options, folder)
+                conda = node.solve(self._uv, library.node, spec.date) if library.node else ()
         except OSError as error:
             raise cannot_write(self.store.root, error) from error
         except uv.NoSolutionError as error:
@@ -187,16 +192,18 @@ class Builder:
             raise SetupError(f"{spec} can't be installed here: {error}") from error
         parsed = [Requirement(pin) for pin in pins if name_of(pin)]
         origins = [_public(spec.origins)] if spec.origins else []
+        packages = {str(canonicalize_name(pin.name)): str(pin.specifier).lstrip("=") or LOCAL for pin in parsed}
+        packages |= {library.distributions[0]: spec.version, **node.versions(conda)} if conda else {}
         record = Environment(
-            id=f"{spec.library}-{spec.version}-{digest(minor, pins, spec.backend, *origins)[:12]}",
+            id=f"{spec.library}-{spec.version}-{digest(minor, pins, spec.backend, *origins, *conda)[:12]}",
             library=spec.library,
             version=spec.version,
             python=minor,
-            packages={canonicalize_name(pin.name): str(pin.specifier).lstrip("=") or LOCAL for pin in parsed},
+            packages=packages,
             as_of=as_of,
             lost_date=lost,
         )
-        resolved = Resolved(record=record, requirements=tuple(pins))
+        resolved = Resolved(record=record, requirements=tuple(pins), conda=conda)
         if faults := _faults(spec, resolved):
             raise SetupError(f"uv resolved {spec} to another {', '.join(faults)} than was asked for: check its sources")
         return resolved
@@ -211,7 +218,9 @@ class Builder:
         attempts, lost = list(product(choices, dict.fromkeys((spec.date, None)))), None
         while True:
             wanted, date = attempts.pop(0)
-            words = ["compile", *wanted.files(map(str, wanted.requirements), folder), *options]
+            # The first is the release itself, which is not uv's to install if it comes from npm.
+            asked = wanted.requirements[1:] if catalogue().libraries[spec.library].node else wanted.requirements
+            words = ["compile", *wanted.files(map(str, asked), folder), *options]
             words += ["--exclude-newer", f"{date}T23:59:59Z"] if date else []
             # PyTorch's own index gives no upload times, and the release is exact anyway.
             words += ["--exclude-newer-package", f"{TORCH}=false"] if date and spec.backend else []
@@ -250,6 +259,9 @@ class Builder:
                 raise SetupError(f"{spec} needs Python {minor}, which is not here: install it. {error}") from error
             write_atomically(folder / "lock.txt", "\n".join(resolved.requirements))
             self._install(spec, resolved, folder, cache)
+            if resolved.conda:
+                package = f"{catalogue().libraries[spec.library].distributions[0]}@{spec.version}"
+                node.install(self._uv, resolved.conda, package, resolved.record.as_of, folder)
             if strays := _strays(folder, resolved.record):
                 raise SetupError(
                     f"uv installed another {', '.join(strays)} than {spec} has in its lock: check the index"

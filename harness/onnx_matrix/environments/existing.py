@@ -34,7 +34,8 @@ class Existing(Struct, frozen=True):
     """A digest of what is installed, which tells two builds of one version apart."""
 
     def version_of(self, library: str) -> str | None:
-        names = catalogue().libraries[library].distributions
+        known = catalogue().libraries[library]
+        names = () if known.node else known.distributions
         return next((Version(self.packages[name]).public for name in names if name in self.packages), None)
 
     def record(self, library: str, version: str) -> Environment:

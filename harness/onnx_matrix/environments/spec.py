@@ -88,6 +88,8 @@ class Resolved(Struct, frozen=True, kw_only=True):
     record: Environment
     requirements: tuple[str, ...] = ()
     """A credential is a `${VARIABLE}` here."""
+    conda: tuple[str, ...] = ()
+    """Node and its libraries, for a runtime that comes from npm."""
 
 
 def applies(marker: Marker | str | None, python: str) -> bool:

@@ -45,35 +45,40 @@ class Runner:
         environment.pop("PYTHONPATH", None)
         # A clone, uv's default where the disk can, looks like a second copy to whoever measures the store.
         environment = {"PROJECT_ROOT": os.getcwd(), **environment, **variables, "UV_LINK_MODE": "hardlink"}
-        command = [find_uv_bin(), *map(str, words), "--cache-dir", str(cache), "--config-file", "uv.toml"]
+        options = ["--cache-dir", cache, "--config-file", "uv.toml", "--color", "never", "--no-progress"]
         with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
             Path(folder, "uv.toml").write_text(settings, "utf-8")
-            with self._guard:
-                if self._closed:
-                    raise SetupError("the run has ended")
-                process = subprocess.Popen(
-                    [*command, "--color", "never", "--no-progress"],
-                    stdin=subprocess.DEVNULL,
-                    stdout=subprocess.PIPE,
-                    stderr=subprocess.PIPE,
-                    encoding="utf-8",
-                    errors="replace",
-                    cwd=folder,
-                    env=environment | self._tether.mark(),
-                    start_new_session=True,
-                )
-            output, errors = process.communicate()
-        if process.returncode == 0:
+            status, output, errors = self.call([find_uv_bin(), *options, *words], folder, environment)
+        if status == 0:
             return output
         # As passwords in addresses, so that each is hidden even where uv prints it bare.
         private = [value for name, value in environment.items() if name in variables or name.endswith("_PASSWORD")]
         secrets = Secrets(texts=[f"://{value}@" for value in private if not os.path.isabs(value)])
-        reason = _one_line(secrets.hide(errors)) or f"uv ended with status {process.returncode}"
+        reason = _one_line(secrets.hide(errors)) or f"uv ended with status {status}"
         if "No solution found" in reason and not _UNREACHABLE.search(reason):
             kind = UndatedError if "is missing an upload date" in errors else NoSolutionError
             raise kind(re.sub(r"^.*?No solution found[^:]*:\s*(cause: )?", "", reason))
         remedy = "Free some space, or lower --disk-budget." if "No space left" in reason else "Check the package index."
         raise SetupError(f"uv failed: {reason.rstrip('.')}. {remedy}")
+
+    def call(self, command: Iterable[object], folder: str | Path, variables: dict[str, str]) -> tuple[int, str, str]:
+        """Any installer's status, output and errors. It ends with the run."""
+        with self._guard:
+            if self._closed:
+                raise SetupError("the run has ended")
+            process = subprocess.Popen(
+                list(map(str, command)),
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.PIPE,
+                encoding="utf-8",
+                errors="replace",
+                cwd=folder,
+                env=variables | self._tether.mark(),
+                start_new_session=True,
+            )
+        output, errors = process.communicate()
+        return process.returncode, output, errors
 
     def close(self) -> None:
         with self._guard:

@@ -4,9 +4,11 @@ import re
 import tempfile
 from pathlib import Path
 
+from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
-from onnx_matrix.environments import uv
+from onnx_matrix.environments import node, uv
+from onnx_matrix.environments.store import Store
 from onnx_matrix.records.errors import SetupError, UsageError
 from onnx_matrix.targets.catalogue import catalogue
 
@@ -90,6 +92,10 @@ def _specifier(text: str) -> str:
 
 def _ask(library: str, specifier: str, pre: bool = False, backend: str | None = None) -> str | None:
     entry = catalogue().libraries[library]
+    if entry.node:
+        built = Store().root.glob(f"releases/{library}-[0-9]*/*/ready")
+        published = node.releases(entry.distributions[0], entry.node, next((each.parent for each in built), None))
+        return max(SpecifierSet(specifier).filter(published), key=Version, default=None)
     options = ["--no-deps", "--only-binary", ":all:", "--no-header", "--no-annotate", "--no-python-downloads"]
     options += ["--prerelease", "allow"] * pre + (["--torch-backend", backend] if backend else [])
     # The newest Python that we know of: a new release drops old ones, and would be passed over in silence.

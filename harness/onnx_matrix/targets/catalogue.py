@@ -45,7 +45,7 @@ def catalogue() -> Catalogue:
     here = Path(__file__).parent
     torch = msgspec.toml.decode((here / "torch.toml").read_bytes(), type=_Torch)
     own = [module.name for module in pkgutil.iter_modules([str(here / "runtimes")])]
-    points = [EntryPoint(name, f"{__package__}.runtimes.{name}:RUNTIME", GROUP) for name in own]
+    points = [EntryPoint(name.replace("_", "-"), f"{__package__}.runtimes.{name}:RUNTIME", GROUP) for name in own]
     runtimes: dict[str, Runtime] = {}
     providers, broken = {}, []
     for point in (*points, *entry_points(group=GROUP)):

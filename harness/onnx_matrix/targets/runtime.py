@@ -34,6 +34,8 @@ class Library(Struct, frozen=True, kw_only=True):
     releases: str
     """Those that are known without asking the index, oldest first, with spaces between them."""
     eras: tuple[Era, ...] = (Era(),)
+    node: str = ""
+    """The exact version of Node, if the distribution is an npm package."""
 
     @property
     def known(self) -> list[Version]:
@@ -81,9 +83,11 @@ class Runtime(Library, frozen=True, kw_only=True):
     errors: Errors = Errors()
     forks: bool = True
     """False if importing the adapter starts a thread, so that a fork of its process would hang."""
+    threads: bool = False
+    """Whether the adapter heeds `model.threads`."""
 
     def __post_init__(self) -> None:
-        _check_types(self, "summary", "distributions", "releases", "eras", "options", "forks")
+        _check_types(self, "summary", "distributions", "releases", "eras", "options", "forks", "node", "threads")
         _check_types(self.errors, "lacks_operator", "names_operator", "noise")
         if not (self.distributions and self.known and self.eras and all(era.pythons for era in self.eras)):
             raise ValueError("a runtime needs a distribution, a release, an era and a Python")
