@@ -20,6 +20,7 @@ from msgspec.structs import replace
 from onnx_matrix.engine.cache import Address, Cache
 from onnx_matrix.engine.hiding import hidden
 from onnx_matrix.engine.launch import Launcher, Means, WorkerLostError
+from onnx_matrix.engine.launch.spawn import Spawning
 from onnx_matrix.engine.loop import Loop, in_thread
 from onnx_matrix.engine.reads import Digests, Reads
 from onnx_matrix.engine.releases import Releases
@@ -110,6 +111,16 @@ class Engine:
                 return found
             done, outcome = await self._perform(step, parent)
             return await self._keep(address, done, done.reads if is_settled(outcome.ending) else None)
+
+    async def alone(self, step: Step[_Answer], threads: int) -> _Answer:
+        """For a timing: with no other step under way, and nothing kept."""
+        spawning, spec = self._launcher(forks=False), step.environment.without_options
+        assert isinstance(spawning, Spawning)
+        with self.scratch.folder() as folder, self.scratch.folder() as temporary:
+            limits = self.resources.time_limit(step.timeout), self.resources.memory_limit
+            order = Order(step.request, str(folder), str(temporary), *limits)
+            outcome = await spawning.alone(spec, step.setup or Setup(step.request.module), order, threads)
+        return step.answer(hidden(outcome, self.secrets(step.secrets)))
 
     async def recall(self, label: str, key: Key, spec: Spec) -> Done[Any] | None:
         """For an answer that a chain puts together from several steps, and hands to `keep`."""
@@ -226,8 +237,6 @@ class Engine:
 
                 self._launchers[forks] = Forking(means)
             else:
-                from onnx_matrix.engine.launch.spawn import Spawning
-
                 self._launchers[forks] = Spawning(means)
         return self._launchers[forks]
 

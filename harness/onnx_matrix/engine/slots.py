@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import ExitStack, asynccontextmanager
 
 from onnx_matrix.engine.resources import cores
 from onnx_matrix.environments.claims import Claim
@@ -28,6 +28,14 @@ class Slots:
                 yield
             finally:
                 core.release()
+
+    @asynccontextmanager
+    async def all(self) -> AsyncIterator[None]:
+        """Once the steps under way have ended. No other starts meanwhile, in any run on the store."""
+        with ExitStack() as held:
+            for name in ("cores-queue", *self._cores):
+                held.callback((await self._any_of([name])).release)
+            yield
 
     async def _any_of(self, names: list[str]) -> Claim:
         """Only another run can be in the way, and a file lock is all that tells of it."""

@@ -15,12 +15,18 @@ from onnx_matrix.environments.installed import packages_in, python_in
 from onnx_matrix.records.errors import UsageError
 from onnx_matrix.records.files import digest
 from onnx_matrix.records.run import Environment
-from onnx_matrix.targets.catalogue import catalogue
+from onnx_matrix.targets.catalogue import TORCH, catalogue
 
 _QUESTION = """
-import importlib.metadata as m, json, platform, sys
-found = [(d.metadata["Name"], d.version, d.read_text("RECORD") or "") for d in m.distributions() if d.metadata["Name"]]
-import hashlib
+import hashlib, json, platform, sys
+if sys.version_info < (3, 8):
+    import pkg_resources
+    record = lambda d: d.get_metadata("RECORD") if d.has_metadata("RECORD") else ""
+    found = [(d.project_name, d.version, record(d)) for d in pkg_resources.working_set]
+else:
+    import importlib.metadata as m
+    named = [d for d in m.distributions() if d.metadata["Name"]]
+    found = [(d.metadata["Name"], d.version, d.read_text("RECORD") or "") for d in named]
 files = hashlib.sha256(repr(sorted(found)).encode()).hexdigest()
 print(json.dumps([platform.python_version(), [entry[:2] for entry in found], files]))
 """
@@ -35,7 +41,9 @@ class Existing(Struct, frozen=True):
 
     def version_of(self, library: str) -> str | None:
         known = catalogue().libraries[library]
-        names = () if known.node else known.distributions
+        # Only torch's half of the worker runs under a Python before 3.9.
+        too_old = library != TORCH and Version(self.python_version.rstrip("+")) < Version("3.9")
+        names = () if known.node or too_old else known.distributions
         return next((Version(self.packages[name]).public for name in names if name in self.packages), None)
 
     def record(self, library: str, version: str) -> Environment:
@@ -68,8 +76,8 @@ def _describe(python: str, changed: tuple[int, ...]) -> Existing:
         )
         version, found, files = json.loads(answer.stdout.splitlines()[-1])
     except (OSError, ValueError, TypeError, IndexError, subprocess.SubprocessError) as error:
-        raise UsageError(f"--python {python} does not run as Python 3.9 or newer: name another") from error
-    if Version(version.rstrip("+")) < Version("3.9"):
-        raise UsageError(f"--python {python} is Python {version}: 3.9 or newer is needed")
+        raise UsageError(f"--python {python} does not run as Python 3.7 or newer: name another") from error
+    if Version(version.rstrip("+")) < Version("3.7"):
+        raise UsageError(f"--python {python} is Python {version}: 3.7 or newer is needed")
     packages: dict[str, str] = {canonicalize_name(name): release for name, release in reversed(found)}
     return Existing(python, version, dict(sorted(packages.items())), files)

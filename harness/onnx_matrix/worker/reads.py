@@ -8,16 +8,21 @@ from __future__ import annotations
 
 import argparse
 import ast
+import builtins
 import contextlib
+import ctypes
+import functools
 import importlib.machinery
+import io
 import os
+import pathlib
 import site
 import sys
 import sysconfig
 import time
 from collections.abc import Iterable
 from types import FrameType
-from typing import Any
+from typing import Any, Callable
 
 from . import stamps
 from .imports import after_import
@@ -39,7 +44,7 @@ def track(destination: str, *ours: str) -> None:
     _started = time.time_ns()
     _descriptor = os.open(destination, os.O_WRONLY | os.O_APPEND | os.O_CREAT)
     _ignored = (*INSTALLED, "/proc/", "/sys/", "/dev/", *(os.path.join(folder, "") for folder in ours))
-    sys.addaudithook(_audit)
+    getattr(sys, "addaudithook", _imitate_audit)(_audit)
     _watch_stat()
     _watch_variables()
     _compile_local_modules_afresh()
@@ -74,7 +79,9 @@ def add_named(texts: Iterable[Any], folder: str) -> None:
 def add_literals(source: bytes, path: str) -> None:
     with contextlib.suppress(SyntaxError, ValueError):
         nodes = ast.walk(ast.parse(source))
-        add_named((node.value for node in nodes if isinstance(node, ast.Constant)), os.path.dirname(path))
+        # Python 3.7 has a kind of node for strings.
+        texts = (vars(node).get("value" if isinstance(node, ast.Constant) else "s") for node in nodes)
+        add_named(texts, os.path.dirname(path))
 
 
 def _record(entry: str) -> None:
@@ -88,12 +95,38 @@ def _audit(event: str, arguments: tuple[Any, ...]) -> None:
         if not arguments[2] & (os.O_WRONLY | os.O_TRUNC | getattr(os, "O_DIRECTORY", 0)):
             add(arguments[0])
     elif event in ("os.listdir", "os.scandir"):
-        if _asked_by_case(sys._getframe(1)):
+        if _asked_by_case(sys._getframe(1 if hasattr(sys, "addaudithook") else 2)):
             add(arguments[0] or ".", "/")
     elif event == "import" and arguments[1]:
         add(arguments[1])
     elif event == "ctypes.dlopen" and os.path.dirname(str(arguments[0])):
         add(arguments[0])
+
+
+def _imitate_audit(audit: Callable[[str, tuple[Any, ...]], None]) -> None:
+    """For Python 3.7, which has no audit hooks. `pathlib` has functions of its own there."""
+
+    def watch(owner: Any, name: str, event: str, describe: Callable[..., tuple[Any, ...]]) -> None:
+        real = getattr(owner, name)
+
+        def watched(*arguments: Any, **options: Any) -> Any:
+            audit(event, describe(*arguments, **options))
+            return real(*arguments, **options)
+
+        # A partial, like the built-in that it replaces, doesn't become a method when a class holds it.
+        setattr(owner, name, watched if isinstance(owner, type) else functools.partial(watched))
+
+    def by_mode(file: Any = None, mode: str = "r", *rest: Any, **options: Any) -> tuple[Any, ...]:
+        return file, mode, 0 if "r" in mode else os.O_WRONLY
+
+    watch(builtins, "open", "open", by_mode)
+    watch(io, "open", "open", by_mode)
+    watch(os, "open", "open", lambda path, flags, *rest, **options: (path, None, flags))
+    for owner in (os, pathlib._normal_accessor):  # type: ignore[attr-defined]
+        for name in ("listdir", "scandir"):
+            watch(owner, name, f"os.{name}", lambda path=".": (path,))
+    watch(importlib.machinery.ExtensionFileLoader, "create_module", "import", lambda self, spec: (None, self.path))
+    watch(ctypes.CDLL, "__init__", "ctypes.dlopen", lambda self, name, *rest, **options: (name,))
 
 
 def _asked_by_case(frame: FrameType | None) -> bool:

@@ -12,7 +12,7 @@ from onnx_matrix.worker.protocol import Order, Outcome, Setup
 
 START_SECONDS = 600
 # A forked child hangs if its parent has used a thread pool.
-_ONE_THREAD = ("OMP", "OPENBLAS", "MKL", "NUMEXPR", "RAYON")
+_POOLS = ("OMP", "OPENBLAS", "MKL", "NUMEXPR", "RAYON")
 
 
 class WorkerLostError(SetupError):
@@ -43,10 +43,10 @@ class Launcher(Protocol):
         """Leave no process. No order is under way."""
 
 
-def variables(python: str, managed: bool) -> dict[str, str]:
+def variables(python: str, managed: bool, threads: int = 1) -> dict[str, str]:
     """The environment variables of a worker."""
     found = dict(os.environ)
-    found |= {f"{library}_NUM_THREADS": "1" for library in _ONE_THREAD}
+    found |= {f"{library}_NUM_THREADS": str(threads) for library in _POOLS}
     found |= {"ORT_DISABLE_TELEMETRY": "1", "TOKENIZERS_PARALLELISM": "false", "PYTHONHASHSEED": "0"}
     found |= {"PYTHONUNBUFFERED": "1", "PYTHONUTF8": "1", "NO_COLOR": "1"}
     found["PATH"] = os.pathsep.join([os.path.dirname(python), found.get("PATH", os.defpath)])

@@ -17,6 +17,7 @@ from onnx_matrix.worker.watch import TICK, Watch
 
 _log = logging.getLogger(__name__)
 _MOST_KINDS_AHEAD = 8
+_QUIET_TICK = 1.0
 _Kind = tuple[Spec, Setup]
 
 
@@ -52,6 +53,17 @@ class Spawning:
                 else:
                     process.end()
 
+    async def alone(self, spec: Spec, setup: Setup, order: Order, threads: int) -> Outcome:
+        """In a new process that has every core, and that is seldom disturbed by a look at its limits."""
+        python = await self._means.interpreter(spec)
+        async with self._means.slots.all():
+            process = _Process(spec, self._tether, self._all, tick=_QUIET_TICK)
+            try:
+                await process.start(python, setup, str(self._means.scratch), threads)
+                return await process.ask(order)
+            finally:
+                process.end()
+
     def retire(self, release: str) -> None:
         self._drop([kind for kind in self._ready if kind[0].release == release])
 
@@ -82,8 +94,8 @@ class Spawning:
 
 
 class _Process(asyncio.SubprocessProtocol):
-    def __init__(self, spec: Spec, tether: Tether, living: set["_Process"]) -> None:
-        self._spec, self._tether, self._living = spec, tether, living
+    def __init__(self, spec: Spec, tether: Tether, living: set["_Process"], tick: float = TICK) -> None:
+        self._spec, self._tether, self._living, self._tick = spec, tether, living, tick
         self._mark = tether.mark()
         self._transport: asyncio.SubprocessTransport | None = None
         self._watch = Watch(START_SECONDS, lambda: False)
@@ -112,13 +124,13 @@ class _Process(asyncio.SubprocessProtocol):
     def can_go_on(self) -> bool:
         return not self._ended
 
-    async def start(self, python: str, setup: Setup, scratch: str) -> None:
+    async def start(self, python: str, setup: Setup, scratch: str, threads: int = 1) -> None:
         try:
             await asyncio.get_running_loop().subprocess_exec(
                 lambda: self,
                 *(python, WORKER / "main.py", "spawn"),
                 cwd=scratch,
-                env=variables(python, self._spec.python is None) | {"TMPDIR": scratch} | self._mark,
+                env=variables(python, self._spec.python is None, threads) | {"TMPDIR": scratch} | self._mark,
                 # Ctrl-C is for the controller, which then ends its workers.
                 start_new_session=True,
                 creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
@@ -145,7 +157,7 @@ class _Process(asyncio.SubprocessProtocol):
         while not (seen := self._watch.check(self._transport.get_returncode())):
             self._news.clear()
             with suppress(TimeoutError):
-                async with asyncio.timeout(TICK):
+                async with asyncio.timeout(self._tick):
                     await self._news.wait()
         if not (stays and seen is self._watch.ending):
             self.end()

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import array
 import contextlib
 import functools
 import gc
@@ -36,18 +37,24 @@ def serve() -> None:
         gc.enable()
     control.sendall(b"r")
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)
-    while descriptors := socket.recv_fds(control, 1, 1)[1]:
+    for descriptor in iter(lambda: _received(control), None):
         if os.fork() == 0:
             try:
                 control.close()
                 signal.signal(signal.SIGCHLD, signal.SIG_DFL)
-                _supervise(socket.socket(fileno=descriptors[0]), setup)
+                _supervise(socket.socket(fileno=descriptor), setup)
             except BaseException:
                 traceback.print_exc()
             finally:
                 os._exit(0)
-        os.close(descriptors[0])
+        os.close(descriptor)
     os._exit(0)
+
+
+def _received(control: socket.socket) -> int | None:
+    """`socket.recv_fds`, which came with Python 3.9."""
+    attached = control.recvmsg(1, socket.CMSG_LEN(array.array("i").itemsize))[1]
+    return array.array("i", attached[0][2])[0] if attached else None
 
 
 def _supervise(connection: socket.socket, setup: Setup) -> None:
@@ -111,7 +118,7 @@ def _confine(work: Callable[[], None], order: Order, lifeline: int | None = None
     for descriptor, add in streams.items():
         os.set_blocking(descriptor, False)
         with contextlib.suppress(BlockingIOError):
-            while data := os.read(descriptor, 1 << 16):
+            for data in iter(functools.partial(os.read, descriptor, 1 << 16), b""):
                 add(data)
         os.close(descriptor)
     return watch.outcome(seen)
@@ -129,5 +136,7 @@ def _follow(pid: int, watch: Watch, streams: dict[int, Callable[[bytes], None]],
             if not data:
                 watched.remove(descriptor)
         ended, status = os.waitpid(pid, os.WNOHANG)
-        if seen := watch.check(os.waitstatus_to_exitcode(status) if ended else None):
+        code = -os.WTERMSIG(status) if os.WIFSIGNALED(status) else os.WEXITSTATUS(status)
+        seen = watch.check(code if ended else None)
+        if seen:
             return seen

@@ -66,6 +66,13 @@ def private_memory(pid: int) -> int:
     return (resident - shared) * _PAGE
 
 
+def peak_memory(pid: int) -> int:
+    """The most that was ever resident. `getrusage` would count what the process's parent had when it forked."""
+    with contextlib.suppress(OSError), open(f"/proc/{pid}/status") as file:
+        return 1024 * sum(int(line.split()[1]) for line in file if line.startswith("VmHWM:"))
+    return 0
+
+
 def end_descendants(group: int) -> None:
     """Kill the process group and every descendant of this process, and wait until they are gone."""
     with contextlib.suppress(OSError):

@@ -24,6 +24,7 @@ RUNTIME = Runtime(
             special=_PROVIDERS,
         ),
     },
+    threads=True,
     errors=Errors(
         lacks_operator=(r"(\w+)\(-?\d+\) is not a registered function/op",),
         names_operator=(r"implementation for (\w+)\(", r"while running (\w+) node"),

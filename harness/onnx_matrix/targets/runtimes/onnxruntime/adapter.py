@@ -37,16 +37,17 @@ _NAMES = {
 
 def load(model: Any) -> Callable[[dict[str, Any]], list[Any]]:
     options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = 1
+    options.intra_op_num_threads = getattr(model, "threads", 1)
     options.graph_optimization_level = getattr(
         onnxruntime.GraphOptimizationLevel, _LEVELS[model.options["optimization"]]
     )
     if model.registered:
         options.register_custom_ops_library(os.fspath(model.registered))
     session = _session(model.path, options, _PROVIDERS[model.options["provider"]])
+    numpy_has_all = not any(value.type in _NAMES for value in (*session.get_inputs(), *session.get_outputs()))
 
     def run(feed: dict[str, Any]) -> list[Any]:
-        if not any(value.type in _NAMES for value in (*session.get_inputs(), *session.get_outputs())):
+        if numpy_has_all:
             return list(session.run(model.outputs, feed))
         values = {name: _to_value(tensor) for name, tensor in feed.items()}
         return [_from_value(value) for value in session.run_with_ort_values(model.outputs, values)]

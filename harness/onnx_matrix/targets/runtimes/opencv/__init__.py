@@ -51,6 +51,7 @@ RUNTIME = Runtime(
             ("on", "off"), "Whether the classic engine may use Winograd's algorithm.", releases={"off": ">=4.7"}
         ),
     },
+    threads=True,
     errors=Errors(
         lacks_operator=(r"Can't create layer .*? of type \"(?:[\w.]+\.)?(\w+)\"",),
         names_operator=(r"[Nn]ode \[(\w+)@",),

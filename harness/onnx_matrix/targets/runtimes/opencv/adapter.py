@@ -13,6 +13,8 @@ cv2.setNumThreads(1)
 
 
 def load(model: Any) -> Callable[[dict[str, Any]], list[Any]]:
+    if getattr(model, "threads", 1) > 1:
+        cv2.setNumThreads(model.threads)
     engine = model.options["engine"]
     net = cv2.dnn.readNetFromONNX(model.path, *([] if engine == "auto" else [_engine(engine)]))
     if net.empty():

@@ -11,5 +11,6 @@ RUNTIME = Runtime(
     """,
     eras=(Era(pythons=("3.11", "3.12", "3.13"), gigabytes=0.3),),
     adapter=Path(__file__).with_name("adapter.py"),
+    threads=True,
     errors=Errors(lacks_operator=(r"No conversion rule found for operations: ([\w., -]+)",)),
 )

@@ -10,19 +10,21 @@ sys.modules["openvino.tools.ovc"] = None  # type: ignore[assignment]
 import openvino  # noqa: E402
 
 # Left alone, it computes in bfloat16 on the processors that can, and the verdict would depend on the machine.
-_SETTINGS = {"EXECUTION_MODE_HINT": "ACCURACY", "INFERENCE_NUM_THREADS": 1}
+_SETTINGS = {"EXECUTION_MODE_HINT": "ACCURACY"}
 
 
 def load(model: Any) -> Callable[[dict[str, Any]], list[Any]]:
     core = openvino.Core()
     for extension in model.registered or ():
         core.add_extension(extension)
-    compiled = core.compile_model(model.path, "CPU", _SETTINGS)
+    compiled = core.compile_model(
+        model.path, "CPU", {**_SETTINGS, "INFERENCE_NUM_THREADS": getattr(model, "threads", 1)}
+    )
+    request = compiled.create_infer_request()
+    taken = {name for port in compiled.inputs for name in port.get_names()}
 
     def run(feed: dict[str, Any]) -> list[Any]:
-        request = compiled.create_infer_request()
         # OpenVINO drops unused inputs. Tensors, unlike arrays, are never cast on the way in.
-        taken = {name for port in compiled.inputs for name in port.get_names()}
         request.infer({name: _to_tensor(value) for name, value in feed.items() if name in taken})
         return [_from_tensor(tensor) for tensor in request.output_tensors]
 

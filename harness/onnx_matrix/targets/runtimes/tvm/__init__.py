@@ -16,6 +16,7 @@ RUNTIME = Runtime(
             special=("native", "cuda"),
         ),
     },
+    threads=True,
     errors=Errors(
         lacks_operator=(r"not supported for frontend ONNX: ([\w, ]+)",),
         names_operator=(r"Error converting operator (\w+)",),

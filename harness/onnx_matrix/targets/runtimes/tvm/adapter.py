@@ -23,6 +23,7 @@ def warm_up(path: str) -> None:
 
 
 def load(model: Any) -> Callable[[dict[str, Any]], list[Any]]:
+    os.environ["TVM_NUM_THREADS"] = str(getattr(model, "threads", 1))
     target, static = model.options["target"], model.options["shapes"] == "static"
     device = tvm.cuda() if target == "cuda" else tvm.cpu()
     if not device.exist:
