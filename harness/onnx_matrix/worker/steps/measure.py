@@ -16,10 +16,7 @@ from ..protocol import Timed, TimeEager, TimeInference
 from . import infer
 
 _LONGEST_SECONDS = 10
-
-
-def get_ready(setup: Any) -> None:
-    infer.get_ready(setup)
+get_ready = infer.get_ready
 
 
 @performs(TimeInference)
