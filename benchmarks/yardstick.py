@@ -51,6 +51,10 @@ class Yardstick:
         """In one process."""
         return self._python(runtime, "run.py", runtime.library, kernels or "-", *map(str, places))
 
+    def loop(self, runtime: Spec, place: Path) -> list[float]:
+        """The 10th, 50th and 90th percentile of a call's seconds."""
+        return list(map(float, self._python(runtime, "loop.py", runtime.library, str(place)).stdout.split()))
+
     def _python(self, spec: Spec, script: str, *words: str) -> subprocess.CompletedProcess[str]:
         python = self._builder.interpreter(spec)
         built = self._builder.store.root / "extensions" / f"plain-{self._builder.resolve(spec).record.id}"

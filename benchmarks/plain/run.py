@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import json
 import os
 import runpy
+import subprocess
 import sys
 from typing import Any, Callable
 
@@ -51,10 +53,35 @@ def tvm(path: str, names: list[list[str]], registered: Any) -> Run:
     return run
 
 
+def tract(path: str, names: list[list[str]], registered: Any) -> Run:
+    import tract
+
+    model = tract.onnx().load(path).into_model().into_runnable()
+    return lambda inputs: [value.to_numpy() for value in model.run(inputs[: len(names[0])])]
+
+
+def onnxruntime_web(path: str, names: list[list[str]], registered: Any) -> Run:
+    def run(inputs: list[Any]) -> Any:
+        texts = ([str(float(value)).replace("inf", "Infinity") for value in each.flat] for each in inputs)
+        feed = {n: {"type": a.dtype.name, "dims": a.shape, "data": t} for n, a, t in zip(names[0], inputs, texts)}
+        ended = subprocess.run(
+            [os.path.join(sys.prefix, "node/bin/node"), os.path.join(os.path.dirname(__file__), "web.cjs"), path],
+            input=json.dumps(feed),
+            env={"NODE_PATH": os.path.join(sys.prefix, "node/node_modules")},
+            capture_output=True,
+            text=True,
+        )
+        if ended.returncode:
+            raise RuntimeError(ended.stderr[-600:])
+        return [np.array(each["data"], float).reshape(each["dims"]) for each in json.loads(ended.stdout)]
+
+    return run
+
+
 def judge(runtime: str, folder: str, registered: Any) -> str:
     with open(os.path.join(folder, "names.txt")) as file:
         names = [line.split() for line in file]
-    run = globals()[runtime](os.path.join(folder, "model.onnx"), names, registered)
+    run = globals()[runtime.replace("-", "_")](os.path.join(folder, "model.onnx"), names, registered)
     data = np.load(os.path.join(folder, "data.npz"))
     for index in sorted({name.partition(".")[0] for name in data.files}):
         inputs, outputs = (
