@@ -37,7 +37,7 @@ def test_every_kind_of_tensor_comes_back_as_it_went(project):
     project.model("texts", "g (string[2] x) => (string[2] y) { y = Identity(x) }", inputs=[words], outputs=[words])
     made = project.run("kinds", "texts", "--runtime", f"{WEB},{TRACT}")
     assert [each.status for each in made.cells()] == ["pass", "pass", "pass", "fail"], made.out
-    assert made.run.environments[made.cells()[0].environment].packages["nodejs"] == catalogue().libraries[WEB[:15]].node
+    assert made.run.environments[made.cells()[0].environment].packages["nodejs"] == catalogue().runtime("onnxruntime-web").node
 
 
 def test_external_weights_are_found_whatever_their_name(project):
@@ -50,21 +50,25 @@ def test_external_weights_are_found_whatever_their_name(project):
 
 
 def test_a_refusal_names_its_operator(project):
-    project.model("det", "g (double[2,2] x) => (double y) { y = Erf(x) }".replace("double y", "double[2,2] y"))
-    project.model("unique", "g (float[2,2] x) => (float y) { y = Det(x) }")
-    made = project.run("det.onnx", "unique.onnx", "--runtime", f"{WEB},{TRACT}")
-    assert made.cell("det", runtime="onnxruntime-web").message.startswith("Could not find an implementation for Erf")
-    assert (made.verdict("unique", runtime="tract"), made.verdict("unique", runtime="onnxruntime-web")) == (
+    project.model("erf", "g (double[2] x) => (double[2] y) { y = Erf(x) }")
+    project.model("det", "g (float[2,2] x) => (float y) { y = Det(x) }")
+    made = project.run("erf.onnx", "det.onnx", "--runtime", f"{WEB},{TRACT}")
+    assert made.cell("erf", runtime="onnxruntime-web").message.startswith("Could not find an implementation for Erf")
+    assert (made.verdict("det", runtime="tract"), made.verdict("det", runtime="onnxruntime-web")) == (
         "fail load exception",
         "pass",
     )
-    assert "Det" in made.cell("unique", runtime="tract").message
+    assert made.cell("det", runtime="tract").message == "the operator Det is not implemented"
 
 
 def test_tract_takes_with_static_shapes_what_it_refuses_with_symbols(project):
-    text = "g (float[1,1,n] x) => (float[1,1,m] y) { y = Relu(x) }"
-    values = np.float32([[[1, -2, 3]]])
-    project.model("model", text, inputs=[values], outputs=[values.clip(0)])
+    text = """g (float[n,1,2,2] x) => (float[n,1,4,4] y) <int64[1] a = {0}, int64[1] b = {2}, int64[2] c = {4, 4}> {
+        shape = Shape(x)
+        kept = Slice(shape, a, b)
+        sizes = Concat<axis=0>(kept, c)
+        y = Resize<mode="linear">(x, "", "", sizes)
+    }"""
+    project.model("model", text, inputs=[np.ones((3, 1, 2, 2), "f")], outputs=[np.ones((3, 1, 4, 4), "f")])
     made = project.run("model", "--runtime", f"{TRACT},tract[shapes=static]==0.23.9")
     assert [each.status for each in made.cells()] == ["fail", "pass"]
 

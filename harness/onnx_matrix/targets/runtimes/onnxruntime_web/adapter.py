@@ -19,7 +19,7 @@ const fs = require("node:fs");
 const [folder, mark] = process.argv.slice(1);
 const ort = require("node:module").createRequire(folder + "/")("onnxruntime-web");
 const ARRAYS = {
-  float16: Uint16Array, float32: Float32Array, float64: Float64Array, bool: Uint8Array,
+  float16: globalThis.Float16Array ?? Uint16Array, float32: Float32Array, float64: Float64Array, bool: Uint8Array,
   int8: Int8Array, int16: Int16Array, int32: Int32Array, int64: BigInt64Array,
   uint8: Uint8Array, uint16: Uint16Array, uint32: Uint32Array, uint64: BigUint64Array,
 };

@@ -11,5 +11,14 @@ RUNTIME = Runtime(
     options={
         "shapes": Option(("dynamic", "static"), "With static, the model is prepared anew for each input set's shapes.")
     },
-    errors=Errors(),
+    errors=Errors(
+        lacks_operator=(r"Unimplemented\((\w+)\)",),
+        noise=(
+            (r'^[\w ]+ #\d+ "[^"]*" (\S+)(?: ToTypedTranslator)? Caused by: ', r"\1: "),
+            (r"^Building node \S+ \((\w+)\) Caused by: ", r"\1: "),
+            (r"^Unimplemented\((\w+)\): .*", r"the operator \1 is not implemented"),
+            (r"0: (Infering facts|Running legacy eval) 1: ", ""),
+        ),
+        unwrap=lambda text, log: text if "Caused by:" in text else None,
+    ),
 )
