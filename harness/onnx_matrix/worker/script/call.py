@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import contextlib
 import inspect
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any, Callable, NamedTuple
 
 import torch
@@ -30,7 +31,10 @@ class Call:
         self.options = {**dict(zip(names, positional)), **keywords}
         self.model = self.options.pop("model")
         self.args = self.options.pop("args", ())
-        for chosen_by_the_grid in ("f", "opset_version", "dynamo"):
+        self.destination = self.options.pop("f", None)
+        self.legacy: Callable[[], Any] | None = None
+        """The script's own call, if that was of `dynamo_export`."""
+        for chosen_by_the_grid in ("opset_version", "dynamo"):
             self.options.pop(chosen_by_the_grid, None)
         self.is_program = type(self.model).__name__ == "ExportedProgram"
         self.forward = self.model.module() if self.is_program else self.model
@@ -39,6 +43,26 @@ class Call:
             self.example = Inputs(*self.model.example_inputs)
         else:
             self.example = self.inputs(self.args, self.options.get("kwargs"))
+        mode, modes = self.options.get("training"), torch.onnx.TrainingMode
+        self._keeps_mode = mode is True or mode in (modes.TRAINING, modes.PRESERVE)
+        if self._keeps_mode and mode != modes.PRESERVE and isinstance(self.model, torch.nn.Module):
+            # Dynamo has no such argument, and takes the model's own mode.
+            self.model.train()
+
+    @staticmethod
+    def of_dynamo_export(export: Any, real: Any, positional: tuple[Any, ...], keywords: dict[str, Any]) -> Call:
+        """The call of `export` that stands for one of `torch.onnx.dynamo_export`, which torch 2.1 to 2.8 have."""
+        named = {name: value for name, value in keywords.items() if name != "export_options"}
+        call = Call(export, (positional[0], positional[1:]), {"kwargs": named} if named else {})
+        call.legacy = lambda: real(*positional, **keywords)
+        if getattr(keywords.get("export_options"), "dynamic_shapes", False):
+            # It makes dynamic whatever it can, of which the batch is what a user counts on.
+            batched = [
+                path for path, leaf in call.leaves(call.example).items() if getattr(leaf, "shape", (1,))[:1] > (1,)
+            ]
+            call.options.update(input_names=list(numeric_leaves(call.by_name(call.example))))
+            call.options.update(dynamic_axes={path: {0: "batch"} for path in batched})
+        return call
 
     def inputs(self, args: Any, kwargs: Mapping[str, Any] | None = None) -> Inputs:
         """Read `args` as the export does: a bare value is the only argument, and a last dict holds the named ones."""
@@ -78,17 +102,23 @@ class Call:
         args = tuple(map_leaves(on_tensors, value, name) for name, value in zip(names, inputs.args))
         return Inputs(args, map_leaves(on_tensors, inputs.kwargs))
 
-    def set_mode(self) -> list[str]:
-        """Put the model in eval mode unless the call asks otherwise, and give the notes that this deserves."""
-        if self.is_program or not isinstance(self.model, torch.nn.Module):
+    def left_training(self) -> list[Any]:
+        """The modules that are in training mode, though the call doesn't ask for that."""
+        if self.is_program or not isinstance(self.model, torch.nn.Module) or self._keeps_mode:
             return []
-        mode = self.options.get("training")
-        if mode is True or mode == torch.onnx.TrainingMode.TRAINING:
-            self.model.train()
-        elif mode != torch.onnx.TrainingMode.PRESERVE and any(getattr(m, "training", 0) for m in self.model.modules()):
+        return [module for module in self.model.modules() if getattr(module, "training", False)]
+
+    @contextlib.contextmanager
+    def in_eval_mode(self) -> Iterator[None]:
+        """For the reference. The export gets the model as the script left it."""
+        modules = self.left_training()
+        if modules:
             self.model.eval()
-            return ["the script leaves the model in training mode; it was put in eval mode"]
-        return []
+        try:
+            yield
+        finally:
+            for module in modules:
+                module.training = True
 
 
 def _parameters(model: Any) -> dict[str, inspect.Parameter]:

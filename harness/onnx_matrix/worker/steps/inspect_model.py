@@ -15,7 +15,7 @@ from .. import stamps
 from ..channel import report, stage
 from ..graphs.walking import nodes_in, subgraphs
 from ..orders import Place, performs
-from ..protocol import NODES, READS, STACKS, Graph, Inspect, Node, encode
+from ..protocol import NODES, READS, STACKS, Graph, Inspect, Node, Port, encode
 
 _STACK = "pkg.torch.onnx.stack_trace"
 
@@ -33,7 +33,7 @@ def inspect(request: Inspect, place: Place) -> None:
     weights = {tensor.name for tensor in model.graph.initializer}
     weights |= {tensor.values.name for tensor in model.graph.sparse_initializer}
     inputs = [value for value in model.graph.input if value.name not in weights]
-    external = sorted(set(_external_files(model, nodes)))
+    external = sorted(set(external_files(model, nodes)))
     paths = [os.path.join(folder, name) for name in external]
     stamps.note(place.path(READS), paths if request.users else [])
     graph = Graph(
@@ -43,11 +43,20 @@ def inspect(request: Inspect, place: Place) -> None:
         opset=next((entry.version for entry in model.opset_import if entry.domain in ("", "ai.onnx")), None),
         operators=tuple(sorted({_operator(node) for node in nodes})),
         external=tuple(external),
+        ports=tuple(map(port_of, (*inputs, *model.graph.output))),
         digest=_digest(model, nodes, paths),
     )
     report(graph)
     with stage("check"):
         onnx.checker.check_model(request.model, full_check=True)
+
+
+def port_of(value: onnx.ValueInfoProto) -> Port:
+    kind = value.type.tensor_type
+    sizes = tuple(dim.dim_value if dim.HasField("dim_value") and dim.dim_value >= 0 else None for dim in kind.shape.dim)
+    known = kind.elem_type in onnx.helper.get_all_tensor_dtypes()
+    dtype = onnx.helper.tensor_dtype_to_np_dtype(kind.elem_type).name if known else ""
+    return Port(value.name, dtype, sizes if kind.HasField("shape") else None)
 
 
 def _operator(node: onnx.NodeProto) -> str:
@@ -69,7 +78,7 @@ def _save_nodes(nodes: list[onnx.NodeProto], path: str | None, destination: str)
         out.write(encode([Node(node.name, _operator(node), tuple(node.output), stack(node)) for node in nodes]))
 
 
-def _external_files(model: onnx.ModelProto, nodes: list[onnx.NodeProto]) -> Iterator[str]:
+def external_files(model: onnx.ModelProto, nodes: list[onnx.NodeProto]) -> Iterator[str]:
     graphs = [model.graph, *(graph for node in nodes for graph in subgraphs(node))]
     held = [tensor for graph in graphs for tensor in graph.initializer]
     held += [tensor for node in nodes for item in node.attribute for tensor in (item.t, *item.tensors)]

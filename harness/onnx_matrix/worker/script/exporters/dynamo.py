@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import importlib
 import inspect
@@ -10,9 +11,10 @@ from typing import Any
 
 import torch
 
-from ...channel import report
-from ...protocol import Feeds, Noted
+from ...channel import report, stage
+from ...protocol import Feeds, Narrowed, Noted
 from ..call import Call, Inputs
+from ..inputs import axes
 from ..structure import leaves
 from . import torchscript
 from .arguments import Target, invoke
@@ -90,24 +92,46 @@ def _keep_registries(wanted: set[int]) -> None:
 def _list_operators_once() -> None:
     """Torch's private `_materialize_cpp_cia_ops` touches every operator, some 60 times an export. Once is enough."""
     utils: Any = sys.modules.get("torch._export.utils")
-    if hasattr(utils, "_materialize_cpp_cia_ops"):
+    if hasattr(utils, "_materialize_cpp_cia_ops") and not hasattr(utils._materialize_cpp_cia_ops, "cache_info"):
         utils._materialize_cpp_cia_ops = functools.cache(utils._materialize_cpp_cia_ops)
 
 
-def export(call: Call, target: Target) -> None:
+def export(call: Call, target: Target) -> Any:
+    if call.legacy:
+        with stage("export"):
+            program = call.legacy()
+            program.save(target.path)
+        return program
     options = dict(call.options)
     if target.embed:
         options["external_data"] = False
     if target.warm:
         _list_operators_once()
     # Some releases fall back on TorchScript when they fail.
-    torchscript.observe(call, target)
-    program = invoke(call, target, options, _TORCHSCRIPT_ONLY)
+    with torchscript.observed(call, target):
+        program = invoke(call, target, options, _TORCHSCRIPT_ONLY)
     captured = getattr(program, "exported_program", None)
     if captured is None:
         report(Noted("dynamo failed, and torch fell back on the TorchScript exporter"))
     else:
         report(Feeds((_feeds(call, captured), _feeds(call, captured, constants=True))))
+        with contextlib.suppress(Exception):
+            _report_ranges(call, captured)
+    return program
+
+
+def _report_ranges(call: Call, captured: Any) -> None:
+    """Dynamo narrows an axis to where its guards hold, and the file doesn't say so."""
+    known, declared = call.leaves(call.example), axes.declared(call)
+    paths = [path for path in _feeds(call, captured) if isinstance(known[path], torch.Tensor)]
+    for path, shape in zip(paths, axes.shapes_in(captured)):
+        for index, axis in declared.get(path, {}).items():
+            if not isinstance(shape[index], int):
+                low, high = axes.range_in(captured, shape[index])
+                if low > axis.low:
+                    report(Narrowed(path, index, low - 1))
+                if high < min(axis.high, 1 << 20):
+                    report(Narrowed(path, index, int(high) + 1))
 
 
 def _feeds(call: Call, captured: Any, constants: bool = False) -> tuple[str, ...]:
@@ -115,8 +139,10 @@ def _feeds(call: Call, captured: Any, constants: bool = False) -> tuple[str, ...
     specs = [spec.arg for spec in captured.graph_signature.input_specs if spec.kind.name == "USER_INPUT"]
     tree = captured.call_spec.in_spec
     unflatten = getattr(tree, "unflatten", lambda items: torch.utils._pytree.tree_unflatten(items, tree))
-    args, kwargs = unflatten(list(range(len(specs))))
-    paths = {index: path for path, index in leaves(call.by_name(Inputs(tuple(args), kwargs))).items()}
+    # Tensors as marks, since a registered class such as a cache may take nothing else.
+    args, kwargs = unflatten([torch.full((1, 1, 1, 1), float(index)) for index in range(len(specs))])
+    marked = leaves(call.by_name(Inputs(tuple(args), kwargs))).items()
+    paths = {int(mark): path for path, mark in marked if isinstance(mark, torch.Tensor) and mark.numel() == 1}
     known = call.leaves(call.example)
     if not set(known) & set(paths.values()):
         # The program was captured from flattened arguments.
