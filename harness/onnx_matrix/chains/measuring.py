@@ -33,17 +33,21 @@ def after(engine: Engine, jobs: Sequence[Job], finished: Iterable[list[Line]], t
         working.update(line.cell.key for line in lines if line.cell and line.cell.status in _WORKING)
         yield lines
     engine.say(f"Measuring the cells that work: {len(working):,}")
-    sitting = _Sitting(engine, threads)
+    sitting = _Sitting(engine, threads, working)
+    # The files of a whole script are named `script:file`, and the script's job makes them all.
+    wanted = working | {key._replace(case=key.case.partition(":")[0]) for key in working}
     for job in jobs:
-        if parts := list(only(job, working)):
-            with engine.holding(job.torch, exports_of(job)):
+        if parts := list(only(job, wanted)):
+            source = job.against or job
+            with engine.holding(source.torch, exports_of(source)):
                 yield from ([Line(timing=timing)] for part in parts for timing in sitting.of_cells(part))
-                if job.torch:
-                    yield [Line(timing=sitting.of_eager(job))]
+                if source.torch and not source.is_whole:
+                    yield [Line(timing=sitting.of_eager(source, job.case.name))]
 
 
 class _Sitting:
-    def __init__(self, engine: Engine, threads: int) -> None:
+    def __init__(self, engine: Engine, threads: int, working: set[CellKey]) -> None:
+        self._working = working
         self._engine, self._threads, self._name = engine, threads, uuid.uuid4().hex[:12]
         self._known: dict[object, Timed | str] = {}
 
@@ -54,28 +58,30 @@ class _Sitting:
                 artifact, runtime = evidence.artifact, cell.runtime
                 threads = self._threads if catalogue().runtime(runtime.library).threads else 1
                 timing = Timing(
-                    **job.export_key(evidence.task)._asdict(),
+                    **evidence.job.export_key(evidence.task)._asdict(),
                     runtime=runtime.library,
                     runtime_version=runtime.version,
                     runtime_options=runtime.options,
                     sitting=self._name,
                     threads=threads,
                 )
+                if timing.key not in self._working:
+                    continue
                 if artifact is None or cell.verdict.status not in _WORKING:
                     yield self._filled(job, timing, f"it did not work a second time: {cell.verdict.message}")
                     continue
                 model = artifact.model
-                same = (job.case.name, model.file.digest or model.file.path, model.inputs.digest, model.feeds, runtime)
+                same = (timing.case, model.file.digest or model.file.path, model.inputs.digest, model.feeds, runtime)
                 if same not in self._known:
-                    self._known[same] = self._time(infer(job.case, model, runtime), threads)
+                    self._known[same] = self._time(infer(evidence.job.case, model, runtime), threads)
                 yield self._filled(job, replace(timing, file_bytes=_size(artifact)), self._known[same])
 
-    def of_eager(self, job: Job) -> Timing:
+    def of_eager(self, job: Job, case: str) -> Timing:
         assert job.torch is not None
         engine, version = self._engine, job.torch.version
         extensions = engine.store.root / "extensions" / engine.loop.wait(engine.environment(job.torch)).id
-        step = run_script(job, (), True, extensions, engine.store.root / "claims")
-        key = CellKey(job.case.name, version, None, None, EAGER, version)._asdict()
+        step = run_script(job, (), extensions, engine.store.root / "claims")
+        key = CellKey(case, version, None, None, EAGER, version)._asdict()
         timing = Timing(**key, sitting=self._name, threads=self._threads)
         return self._filled(job, timing, self._time(step, self._threads))
 
