@@ -21,7 +21,6 @@ def test_working_cells_are_timed_beside_eager_torch_and_nothing_else_changes(pro
     assert (plain.run.timings, first.run.cells, first.code) == ((), plain.run.cells, 0)
     cell, eager = first.run.timings
     assert (cell.key, cell.problem, eager.runtime, eager.problem) == (first.cell("sound").key, None, "torch", None)
-    # The export drops the sleep, which no machine is too fast or too slow to show.
     assert 0 < cell.low_seconds <= cell.median_seconds <= cell.high_seconds
     assert eager.low_seconds >= 0.02
     assert 108_000 < cell.file_bytes < 109_000

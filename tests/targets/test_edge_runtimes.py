@@ -37,7 +37,8 @@ def test_every_kind_of_tensor_comes_back_as_it_went(project):
     project.model("texts", "g (string[2] x) => (string[2] y) { y = Identity(x) }", inputs=[words], outputs=[words])
     made = project.run("kinds", "texts", "--runtime", f"{WEB},{TRACT}")
     assert [each.status for each in made.cells()] == ["pass", "pass", "pass", "fail"], made.out
-    assert made.run.environments[made.cells()[0].environment].packages["nodejs"] == catalogue().runtime("onnxruntime-web").node
+    packages = made.run.environments[made.cells()[0].environment].packages
+    assert packages["nodejs"] == catalogue().runtime("onnxruntime-web").node
 
 
 def test_external_weights_are_found_whatever_their_name(project):

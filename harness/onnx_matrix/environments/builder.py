@@ -256,9 +256,9 @@ class Builder:
             except SetupError as error:
                 if python:
                     raise
-                how = f"run `micromamba create -n py{minor} -c conda-forge python={minor}` and put its bin on PATH"
+                how = "run `micromamba create -p ~/py37 -c conda-forge python=3.7` and put ~/py37/bin on PATH"
                 # uv has a download for every later one, so there its own error says more.
-                remedy = f"{how}, or `pyenv install {minor}`" if minor == "3.7" else f"install it. {error}"
+                remedy = f"{how}, or `pyenv install 3.7`" if minor == "3.7" else f"install it. {error}"
                 raise SetupError(f"{spec} needs Python {minor}, which is not here: {remedy}") from error
             write_atomically(folder / "lock.txt", "\n".join(resolved.requirements))
             self._install(spec, resolved, folder, cache)
