@@ -67,7 +67,7 @@ def test_what_is_read():
         (notation.opsets, " , ", "empty"),
         (notation.exporters, "dinamo", "did you mean 'dynamo'"),
         (notation.torch_releases, [2.10], "put it in quotes"),
-        (notation.torch_releases, "1.8", "oldest release that can be run is 1.9.0"),
+        (notation.torch_releases, "1.1", "oldest release that can be run is 1.2.0"),
         (notation.torch_releases, "9" * 5000, "names no torch version"),
         (notation.runtimes, "opencv>=4", "NAME==VERSION"),
         (notation.runtimes, "opencv==", "names no opencv version"),

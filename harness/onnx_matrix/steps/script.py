@@ -78,7 +78,8 @@ def trial(torch: Spec, exporter: str, claims: Path) -> Step[str | None]:
     def answer(outcome: Outcome) -> str | None:
         return problem_of(outcome.ending) or problem_of(export_in(outcome, 0).ending)
 
-    exports = (Export(exporter, 18 if exporter == "dynamo" else 11),)
+    # Torch 1.2 stops at opset 10.
+    exports = (Export(exporter, 18 if exporter == "dynamo" else 9 if torch.version.startswith("1.2.") else 11),)
     request = RunScript(str(_TRIVIAL), str(_TRIVIAL.parent), exports, str(claims), str(claims), reference=False)
     setup = Setup(request.module, exports=exports)
     return Step(label=f"trial of {exporter}", request=request, answer=answer, environment=torch, setup=setup)

@@ -34,7 +34,9 @@ def load(path: str) -> dict[str, Any]:
     with open(path, "rb") as file:
         data = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
     found = {}
-    while (head := data.readline()).endswith(b"\n"):
+    for head in iter(data.readline, b""):
+        if not head.endswith(b"\n"):
+            break
         name, (field, kind), shape = json.loads(head)
         dtype = np.dtype([(field, kind)] if field else kind)
         end = data.tell() + dtype.itemsize * int(np.prod(shape))

@@ -20,6 +20,7 @@ import sys
 from collections.abc import Iterator
 from typing import Any, Callable
 
+from ..channel import Skip
 from ..imports import after_import
 from ..reads import INSTALLED
 
@@ -50,6 +51,8 @@ _NATIVE = {
 class Shadow:
     def __init__(self, root: str, folders: list[str], ours: list[str]) -> None:
         """The script's own `folders` are prepared. What lies in `ours`, or in a cache, is left as it is."""
+        if not hasattr(sys, "addaudithook"):
+            raise Skip("under Python 3.7 a script can only be run up to its first export call")
         self.root, self._busy = root, False
         self._folders = tuple(os.path.join(folder, "") for folder in folders)
         caches = [os.environ.get(name) for name in ("XDG_CACHE_HOME", "HF_HOME", "HF_HUB_CACHE", "TORCH_HOME")]

@@ -43,9 +43,11 @@ class Call:
             self.example = Inputs(*self.model.example_inputs)
         else:
             self.example = self.inputs(self.args, self.options.get("kwargs"))
-        mode, modes = self.options.get("training"), torch.onnx.TrainingMode
-        self._keeps_mode = mode is True or mode in (modes.TRAINING, modes.PRESERVE)
-        if self._keeps_mode and mode != modes.PRESERVE and isinstance(self.model, torch.nn.Module):
+        # By name, since before torch 1.6 it is only ever a bool.
+        mode = self.options.get("training")
+        mode = "TRAINING" if mode is True else str(mode).rpartition(".")[2]
+        self._keeps_mode = mode in ("TRAINING", "PRESERVE")
+        if mode == "TRAINING" and isinstance(self.model, torch.nn.Module):
             # Dynamo has no such argument, and takes the model's own mode.
             self.model.train()
 

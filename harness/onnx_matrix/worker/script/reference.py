@@ -178,7 +178,8 @@ class _Writer:
             with clock(self._rate):
                 work(model)
 
-        if (number := next(_numbers)) in self._request.avoid:
+        number = next(_numbers)
+        if number in self._request.avoid:
             return None
         report(Trying(number))
         outcome = self._isolated(hurried)
@@ -247,8 +248,13 @@ class _Writer:
         report(described)
 
 
+def uses_cuda() -> bool:
+    """Before torch 1.4 there is only the private flag."""
+    return bool(torch.cuda.is_initialized() if hasattr(torch.cuda, "is_initialized") else torch.cuda._initialized)
+
+
 def _random_state() -> object:
-    gpu = torch.cuda.get_rng_state().numpy().tobytes() if torch.cuda.is_initialized() else b""
+    gpu = torch.cuda.get_rng_state().numpy().tobytes() if uses_cuda() else b""
     legacy: Any = np.random.get_state()
     return torch.get_rng_state().numpy().tobytes(), gpu, random.getstate(), legacy[1].tobytes(), legacy[2]
 

@@ -78,7 +78,7 @@ def begin(
     enter(None)
     report(Clock(restart=True))
     # A fork can't use its parent's CUDA context.
-    apart = None if torch.cuda.is_initialized() else place.forker()
+    apart = None if reference.uses_cuda() else place.forker()
     missing = [f"{name} isn't installed, and was passed over since nothing used it" for name in absent.passed_over]
     called = Called(
         dynamic=bool(call.options.get("dynamic_axes") or call.options.get("dynamic_shapes")),

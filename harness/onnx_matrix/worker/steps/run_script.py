@@ -26,7 +26,8 @@ from ..script.takeover import EXPORTERS
 
 def get_ready(setup: Setup) -> None:
     for name, exporter in EXPORTERS.items():
-        if setup.warm and (opsets := [export.opset for export in setup.exports if export.exporter == name]):
+        opsets = [export.opset for export in setup.exports if export.exporter == name]
+        if setup.warm and opsets:
             with warnings.catch_warnings(), contextlib.suppress(Exception):
                 # If this fails, so will the environment's check, which says why.
                 warnings.simplefilter("ignore")

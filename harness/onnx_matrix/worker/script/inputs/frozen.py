@@ -61,7 +61,8 @@ def trace(call: Call, model: Any, inputs: Inputs) -> None:
 
     with warnings.catch_warnings(), contextlib.suppress(_Traced, Exception), stage("eager"):
         warnings.simplefilter("ignore")
-        torch.jit._get_trace_graph(Whole(), tuple(tensors.values()), strict=False, _force_outplace=False)
+        # Before torch 1.4 it had no underscore.
+        (getattr(torch.jit, "_get_trace_graph", None) or torch.jit.get_trace_graph)(Whole(), tuple(tensors.values()))
     enter(None)
     for escape in listener.escapes:
         report(dataclasses.replace(escape, graph=listener.graph))

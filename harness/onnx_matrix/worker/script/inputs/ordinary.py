@@ -35,7 +35,8 @@ class Deriver:
         self.call = call
         tensors = {path: leaf for path, leaf in call.leaves(call.example).items() if isinstance(leaf, torch.Tensor)}
         names = {path: name for name, path in axes.named_inputs(call).items()}
-        if unknown := set(ranges) - {*tensors, *names.values()}:
+        unknown = set(ranges) - {*tensors, *names.values()}
+        if unknown:
             raise Skip(f"the header gives a range for {min(unknown)}, and the inputs are {', '.join(tensors)}")
         self.inputs = {
             path: Input(f"{path} {names.get(path, '')}", tensor, ranges.get(path) or ranges.get(names.get(path, "")))

@@ -5,7 +5,7 @@ from __future__ import annotations
 import itertools
 import math
 from collections.abc import Iterator
-from typing import Any, Callable
+from typing import Any, Callable, List  # noqa: UP035
 
 import numpy as np
 
@@ -16,7 +16,7 @@ from .ordinary import Change, Deriver
 from .sizes import MOST_ELEMENTS
 from .tensors import Input
 
-Trail = list[Escape]
+Trail = List[Escape]  # noqa: UP006
 _MOST_TRIES = 120
 
 
@@ -109,7 +109,7 @@ class Search:
         # Where the gap would close, if it went on as it has with any one axis, as behind a strided layer.
         for other in self._seen[escape.site][1:]:
             if escape.gap is not None and other.gap is not None and other.gap != escape.gap:
-                wanted += [math.isqrt(each) + 1 for each in numbers] + [
+                wanted += [int(each**0.5) + 1 for each in numbers] + [
                     each * f for each in numbers for f in (4, 16, 32, 160, 320)
                 ]
                 break

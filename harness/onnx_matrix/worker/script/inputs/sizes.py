@@ -2,17 +2,18 @@
 
 from __future__ import annotations
 
+import functools
 import itertools
-import math
+import operator
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import Any, Dict, NamedTuple, Tuple  # noqa: UP035
 
 from ...expressions import linear
 from .axes import Axis
 
 # A dimension is a name with its size in the example: one name on axes of two sizes is a slip, and stands for two.
-Dimension = tuple[str, int]
-Chosen = dict[Dimension, int]
+Dimension = Tuple[str, int]  # noqa: UP006
+Chosen = Dict[Dimension, int]  # noqa: UP006
 _LONG = (300, 100, 40)
 MOST_ELEMENTS = 1 << 22
 
@@ -32,12 +33,14 @@ class Sizes:
         self._leading = {dimension for (path, i), dimension in self.of_axis.items() if i == 0}
         self._declared: dict[Dimension, _Relation] = {}
         for dimension in self._bounds:
-            if relation := self._written(dimension):
+            relation = self._written(dimension)
+            if relation:
                 self._declared[dimension] = relation
         self._guessed, self._confirmed = {}, False
         for (path, index), dimension in self.of_axis.items():
             last = path in masks and index == len(shapes[path]) - 1 and index > 0
-            if last and dimension not in self._declared and (relation := self._sum_of(dimension)):
+            relation = self._sum_of(dimension) if last and dimension not in self._declared else None
+            if relation:
                 self._guessed[dimension] = relation
         roots = [root for relation in self._declared.values() for root in relation.terms]
         self.free = list(dict.fromkeys(each for each in (*self._bounds, *roots) if each not in self._declared))
@@ -87,7 +90,7 @@ class Sizes:
             self._confirmed = self._confirmed or total[1] != sizes.get(total) == expected
 
     def elements(self, chosen: Chosen) -> int:
-        return sum(math.prod(shape) for shape in self.shapes(chosen).values())
+        return sum(functools.reduce(operator.mul, shape, 1) for shape in self.shapes(chosen).values())
 
     def _longer(self, free: list[Dimension]) -> Iterator[Chosen]:
         # Different sizes for different names show axes that were mixed up; equal steps keep unnamed axes together.

@@ -7,7 +7,7 @@ import contextlib
 import functools
 import linecache
 import re
-from types import FrameType
+from types import CodeType, FrameType
 from typing import NamedTuple
 
 _TELLS = re.compile(r"(^|\.)(print|warn\w*|debug|info|error|log|_assert|_check\w*)$")
@@ -32,7 +32,7 @@ def use_of(frame: FrameType) -> Use:
     return Use(harmless, tuple(dict.fromkeys(thresholds)))
 
 
-@functools.cache
+@functools.lru_cache(None)
 def _functions(filename: str) -> list[ast.AST]:
     with contextlib.suppress(SyntaxError, ValueError):
         tree = ast.parse("".join(linecache.getlines(filename)))
@@ -40,9 +40,9 @@ def _functions(filename: str) -> list[ast.AST]:
     return []
 
 
-@functools.cache
-def _read(filename: str, line: int) -> tuple[bool, list[str]]:
-    """Whether the line is harmless, and the source of each thing that its value is compared with."""
+@functools.lru_cache(None)
+def _read(filename: str, line: int) -> tuple[bool, list[CodeType]]:
+    """Whether the line is harmless, and the code of each thing that its value is compared with."""
     function = [node for node in _functions(filename) if _holds(node, line)][-1:]
     statements = [node for each in function for node in ast.walk(each) if isinstance(node, ast.stmt)]
     own = [node for node in statements if _holds(node, line)][-1:]
@@ -64,15 +64,23 @@ def _read(filename: str, line: int) -> tuple[bool, list[str]]:
     plain = [
         each
         for each in comparands
-        if not any(isinstance(n, (ast.Call, ast.NamedExpr, ast.Subscript)) for n in ast.walk(each))
+        if not any(type(n).__name__ in ("Call", "NamedExpr", "Subscript") for n in ast.walk(each))
     ]
     plain = [each for each in plain if not names & _names([each], ast.Load)]
     harmless = bool(own) and all(_is_harmless(each) or _only_names(each) for each in users)
-    return harmless and any(map(_is_harmless, users)), [ast.unparse(each) for each in plain]
+    return harmless and any(map(_is_harmless, users)), [
+        compile(ast.Expression(each), filename, "eval") for each in plain
+    ]
 
 
 def _holds(node: ast.AST, line: int) -> bool:
-    return getattr(node, "lineno", 0) <= line <= getattr(node, "end_lineno", 0)
+    # Python 3.7 doesn't say where a node ends.
+    last = getattr(node, "end_lineno", None) or max(getattr(each, "lineno", 0) for each in ast.walk(node))
+    return getattr(node, "lineno", 0) <= line <= last
+
+
+def _dotted(node: ast.AST) -> str:
+    return f"{_dotted(node.value)}.{node.attr}" if isinstance(node, ast.Attribute) else getattr(node, "id", "")
 
 
 def _head(statement: ast.stmt) -> list[ast.AST]:
@@ -97,6 +105,6 @@ def _is_harmless(statement: ast.stmt) -> bool:
         raises = any(side and isinstance(side[-1], ast.Raise) for side in sides)
         return raises or all(_is_harmless(inner) for side in sides for inner in side)
     if isinstance(statement, ast.Expr) and isinstance(statement.value, ast.Call):
-        name = ast.unparse(statement.value.func)
+        name = _dotted(statement.value.func)
         return bool(_TELLS.search(name)) and not _NOT_LOGGING.match(name)
     return isinstance(statement, (ast.Assert, ast.Raise, ast.Pass))

@@ -22,7 +22,7 @@ import torch
 from ...channel import enter, stage
 from ..call import Call, Inputs
 from ..values import as_doubles, outputs_of, private_copy
-from . import intercept
+from . import intercept, ties
 from .jitter import Jitter, is_inexact
 from .ordering import Choice, Ordering
 
@@ -41,7 +41,8 @@ class Measured(NamedTuple):
 def measure(call: Call, model: Any, inputs: Inputs, eager: list[Any], briefly: bool) -> Measured:
     def run(ordering: Ordering, jitter: Jitter | None) -> list[Any]:
         def handle(name: str, function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-            if (chosen := ordering(name, function, args, kwargs)) is not None:
+            chosen = ordering(name, function, args, kwargs)
+            if chosen is not None:
                 return chosen
             return jitter(name, function, args, kwargs) if jitter else function(*args, **kwargs)
 
@@ -58,7 +59,10 @@ def measure(call: Call, model: Any, inputs: Inputs, eager: list[Any], briefly: b
         if not jitter.rounded:
             break
     if not moved:
-        return _coarsely(call, model, inputs, eager)
+        coarse = _coarsely(call, model, inputs, eager)
+        own = private_copy(call, inputs)
+        tied = not plain and ties.meets_any(lambda: model(*own.args, **own.kwargs))
+        return coarse._replace(on_edge=coarse.on_edge or tied)
     base = plain[0]
     extras = _distances(base, moved, "noise")
     shuffled = []
