@@ -14,9 +14,10 @@ from onnx_matrix.api.progress import Progress
 from onnx_matrix.api.results import read_expected
 from onnx_matrix.baseline.compare import compare
 from onnx_matrix.baseline.expected import Baseline
-from onnx_matrix.chains import jobs
+from onnx_matrix.chains import jobs, measuring
 from onnx_matrix.chains.planning import assumed_opsets, plan_for
 from onnx_matrix.engine.engine import Engine
+from onnx_matrix.engine.resources import cores
 from onnx_matrix.environments.spec import Spec
 from onnx_matrix.environments.store import Store
 from onnx_matrix.planning.plan import Plan, make_plan
@@ -86,11 +87,17 @@ def run(
     dask: str | None = None,
     keep_models: bool = False,
     progress: Progress | None = None,
+    measure: bool = False,
+    threads: int | None = None,
     **options: Unpack[Options],
 ) -> Result:
     """Make the matrix for these cases, or for the bundled corpus, and save it with its report in `out`."""
     progress = progress or Progress()
     request, resources = read(cases, options)
+    if threads is not None and not (measure and 1 <= threads <= cores()):
+        raise UsageError(f"--threads goes with --measure, and takes 1 to {cores()}, the number of cores here")
+    if measure and dask:
+        raise UsageError("--measure compares timings from one machine: leave out --dask")
     expected = read_expected(baseline) if baseline else None
     folder = Path(out) if out else new_run_folder()
     results.check_destination(folder)
@@ -105,6 +112,8 @@ def run(
         else:
             announce(planned, progress)
             finished = jobs.run(engine, planned.jobs, folder if keep_models else None)
+        if measure:
+            finished = measuring.after(engine, planned.jobs, finished, threads or 1)
         return Saving(planned, finished, folder, progress).finish(expected)
 
 

@@ -36,6 +36,8 @@ def run(
     keep_models: Annotated[bool, Option("--keep-models", help="Save the judged files in the run's folder.")] = False,
     shard: Annotated[str | None, Option(metavar="I/N", help="Do only this share of the exports.")] = None,
     dask: Annotated[str | None, Option(metavar="ADDRESS", help="Do the jobs on this dask.distributed cluster.")] = None,
+    measure: Annotated[bool, Option("--measure", help="Time the cells that work, and rank them.")] = False,
+    threads: Annotated[int | None, Option(metavar="N", help="Threads for each timing. Default: 1.")] = None,
 ) -> int:
     """Export cases across a grid, run them, and print the matrix. With no CASE, the bundled corpus."""
     from onnx_matrix.api import running
@@ -53,6 +55,8 @@ def run(
                 baseline=baseline,
                 dask=dask,
                 keep_models=keep_models,
+                measure=measure,
+                threads=threads,
                 progress=progress,
                 **flags.options(context),
             )

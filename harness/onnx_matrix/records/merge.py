@@ -29,6 +29,7 @@ def merge(runs: Sequence[Run]) -> Run:
         exports={key: each for run in runs for key, each in run.exports.items()},
         cells=_cells(runs),
         logs={key: each for run in runs for key, each in run.logs.items()},
+        timings=tuple(dict.fromkeys(timing for run in runs for timing in run.timings)),
     )
 
 

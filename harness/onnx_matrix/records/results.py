@@ -22,6 +22,7 @@ from onnx_matrix.records.cell import Cell, CellKey, ExportKey
 from onnx_matrix.records.errors import UsageError
 from onnx_matrix.records.files import cannot_write, file_digest, write_atomically
 from onnx_matrix.records.run import CaseInfo, Environment, Export, Run, Selection
+from onnx_matrix.records.timings import Timing
 
 FORMAT = "onnx-matrix-results"
 VERSION = 2
@@ -56,6 +57,7 @@ class Line(Struct, frozen=True, omit_defaults=True):
     export: Export | None = None
     cell: Cell | None = None
     log: tuple[str, str] | None = None
+    timing: Timing | None = None
     end: End | None = None
 
 
@@ -69,6 +71,7 @@ class _Gathered:
         self.exports: dict[ExportKey, Export] = {}
         self.cells: dict[CellKey, Cell] = {}
         self.logs: dict[str, str] = {}
+        self.timings: list[Timing] = []
 
     def add(self, line: Line) -> None:
         if line.cell:
@@ -81,6 +84,8 @@ class _Gathered:
             self.environments[line.environment.id] = line.environment
         elif line.case:
             self.cases[line.case.name] = line.case
+        elif line.timing:
+            self.timings.append(line.timing)
 
     def run(self, complete: bool) -> Run:
         return Run(
@@ -94,6 +99,7 @@ class _Gathered:
             exports=self.exports,
             cells=tuple(self.cells[key] for key in sorted(self.cells, key=CellKey.order)),
             logs=self.logs,
+            timings=tuple(self.timings),
         )
 
 
@@ -227,6 +233,7 @@ def _lines(run: Run) -> Iterator[Header | Line]:
     yield from (Line(log=log) for log in run.logs.items())
     yield from (Line(export=export) for export in run.exports.values())
     yield from (Line(cell=cell) for cell in run.cells)
+    yield from (Line(timing=timing) for timing in run.timings)
     yield Line(end=End(len(run.cells), run.complete))
 
 

@@ -4,6 +4,7 @@ from msgspec import Struct
 
 from onnx_matrix.records.axes import Runtime
 from onnx_matrix.records.cell import Cell, CellKey, Exporter, ExportKey, export_values
+from onnx_matrix.records.timings import Timing
 
 
 class CaseInfo(Struct, frozen=True, kw_only=True):
@@ -113,3 +114,5 @@ class Run(Struct, frozen=True, kw_only=True):
     """Sorted by `CellKey.order`."""
     logs: dict[str, str]
     """Keyed by a digest of the text."""
+    timings: tuple[Timing, ...] = ()
+    """From `--measure`."""

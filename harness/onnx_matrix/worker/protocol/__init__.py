@@ -10,4 +10,5 @@ from .inference import *  # noqa: F403
 from .models import *  # noqa: F403
 from .parts import *  # noqa: F403
 from .script import *  # noqa: F403
+from .timing import *  # noqa: F403
 from .writing import *  # noqa: F403

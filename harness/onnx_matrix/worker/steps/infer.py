@@ -7,7 +7,7 @@ import importlib.util
 import os
 import runpy
 import sys
-from typing import Any, NamedTuple
+from typing import Any, Callable, NamedTuple
 
 import numpy as np
 
@@ -27,7 +27,7 @@ class Model(NamedTuple):
     registered: Any = None
 
 
-@functools.cache
+@functools.lru_cache(None)
 def _adapter(path: str) -> Any:
     spec: Any = importlib.util.spec_from_file_location("_onnx_matrix_adapter", path)
     module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
@@ -40,15 +40,25 @@ def get_ready(setup: Setup) -> None:
         _adapter(setup.adapter).warm_up(_TRIVIAL)
 
 
-@performs(Infer)
-def infer(request: Infer, place: Place) -> None:
+def prepared(request: Infer, place: Place) -> tuple[Any, Model, Callable[[int], dict[str, Any]]]:
+    """The adapter's `load`, its argument, and what gives the feed of each input set."""
     adapter, inputs = _adapter(request.adapter.path), tensors.load(request.inputs)
     convert = tensors.as_array if getattr(adapter, "ML_DTYPES", False) else np.asarray
     registered = _register_kernels(request.kernels, request.adapter.runtime, place) if request.kernels else None
+
+    def feed_of(index: int) -> dict[str, Any]:
+        return {name: convert(inputs[f"{index}.{position}"]).copy() for name, position in request.feeds}
+
+    return adapter.load, Model(request.model, list(request.outputs), dict(request.adapter.options), registered), feed_of
+
+
+@performs(Infer)
+def infer(request: Infer, place: Place) -> None:
+    load, model, feed_of = prepared(request, place)
     with stage("load"):
-        run = adapter.load(Model(request.model, list(request.outputs), dict(request.adapter.options), registered))
+        run = load(model)
     for index in request.sets:
-        feed = {name: convert(inputs[f"{index}.{position}"]).copy() for name, position in request.feeds}
+        feed = feed_of(index)
         with stage("run"):
             outputs = run(feed)
         tensors.append(place.path(OUTPUTS), {f"{index}.{position}": each for position, each in enumerate(outputs)})

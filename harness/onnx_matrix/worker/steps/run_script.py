@@ -11,6 +11,7 @@ import functools
 import os
 import types
 import warnings
+from typing import Callable
 
 from .. import reads, turns
 from ..channel import Skip, attempt, finish, report
@@ -43,6 +44,11 @@ def list_opsets(request: ListOpsets, place: Place) -> None:
 
 @performs(RunScript)
 def run_script(request: RunScript, place: Place) -> None:
+    up_to_the_call(request, place, functools.partial(_at_the_call, request, place))
+
+
+def up_to_the_call(request: RunScript, place: Place, then: Callable[[Call, types.FrameType], None]) -> None:
+    """The process ends once `then` has had the export call."""
     # Runs of one script take turns up to its export call, since it may write files beside itself.
     turn = turns.take(request.claims, request.script)
     extensions.manage(request.extensions, place.order.timeout)
@@ -66,7 +72,7 @@ def run_script(request: RunScript, place: Place) -> None:
         calls += 1
         if calls >= request.call:
             turn.close()
-            finish(attempt(lambda: _at_the_call(request, place, call, frame)))
+            finish(attempt(lambda: then(call, frame)))
 
     with takeover.of_calls(take_over):
         main_module.run(request, seen_as)
