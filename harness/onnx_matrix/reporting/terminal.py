@@ -7,6 +7,7 @@ from onnx_matrix.reporting.marks import INTERRUPTED, cause_lines, is_small, note
 from onnx_matrix.reporting.screen import Screen, Style
 from onnx_matrix.reporting.terminal_matrix import draw_matrix
 from onnx_matrix.reporting.text import counted, listed, one_line
+from onnx_matrix.reporting.timings import draw_timings
 
 _CAUSES = 15
 _NOTES = 15
@@ -23,6 +24,7 @@ def render_table(run: Run, difference: Difference | None = None, *, colour: bool
     _draw_list(screen, "Left out", [(sentence, "", "") for sentence in run.left_out[:_LEFT_OUT]], len(run.left_out))
     _draw_notes(screen, run)
     _draw_causes(screen, run)
+    draw_timings(screen, run)
     if difference is not None:
         draw_difference(screen, difference)
     return screen.text()

@@ -13,13 +13,14 @@ from onnx_matrix.records.run import Run
 from onnx_matrix.reporting.html.changes import describe_difference, describe_history
 from onnx_matrix.reporting.html.matrix import describe_run
 from onnx_matrix.reporting.html.packing import Texts, pack
+from onnx_matrix.reporting.timings import describe_timings
 
 __all__ = ["render"]
 
-STYLES = ("theme", "page", "views", "cell")
+STYLES = ("theme", "page", "views", "cell", "timings")
 SCRIPTS = (
     *("dom", "data", "address", "marks", "filters", "commands", "source"),
-    *("changes", "overview", "causes", "case", "operators", "history", "versions", "cell", "main"),
+    *("changes", "overview", "causes", "case", "operators", "history", "versions", "timings", "cell", "main"),
 )
 """Each comes after those that it imports."""
 
@@ -32,6 +33,7 @@ def render(runs: Sequence[Run], difference: Difference | None = None) -> str:
     data = describe_run(runs[-1], texts)
     data["difference"] = describe_difference(difference, runs[-1]) if difference else None
     data["history"] = describe_history(runs) if len(runs) > 1 else None
+    data["timings"] = describe_timings(runs[-1])
     style = "".join(_read(f"styles/{name}.css") for name in STYLES)
     script = "".join(_without_imports(_read(f"scripts/{name}.js")) for name in SCRIPTS)
     # Whatever a case wrote goes in as base64, so nothing here needs escaping. That is also why there is no template

@@ -10,6 +10,7 @@ import { AXIS_FILTERS, buildFilters, selection, showFilters } from "./filters.js
 import { historyHeadline, historyView } from "./history.js";
 import { operatorsHeadline, operatorsView } from "./operators.js";
 import { overview, reachSummary } from "./overview.js";
+import { timingsHeadline, timingsView } from "./timings.js";
 import { runHeadline, runView } from "./versions.js";
 
 const VIEWS = [
@@ -17,6 +18,7 @@ const VIEWS = [
   { name: "causes", tab: "Causes", lead: causesHeadline, body: causesView, filters: true },
   { name: "operators", tab: "Operators", lead: operatorsHeadline, body: operatorsView, filters: ["q", "topic", ...AXIS_FILTERS] },
   data.history && { name: "history", tab: "History", lead: historyHeadline, body: historyView, filters: ["q"] },
+  data.timings && { name: "speed", tab: "Speed", lead: timingsHeadline, body: timingsView, filters: [] },
   { name: "run", tab: "Run", lead: runHeadline, body: runView, filters: [] },
 ].filter(Boolean);
 const CASE_VIEW = { lead: caseHeadline, body: caseView, filters: AXIS_FILTERS };
