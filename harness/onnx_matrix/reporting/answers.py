@@ -1,17 +1,16 @@
-"""For each case, what works."""
+"""For each case, what works. html/scripts/answers.js does the same for the page's filters."""
 
+from collections.abc import Iterable, Sequence
 from enum import StrEnum
 
 from msgspec import Struct
 
 from onnx_matrix.records.axes import RUNTIME, Runtime
-from onnx_matrix.records.cell import Cell, Status
-from onnx_matrix.records.grid import export_point, runtimes_of
+from onnx_matrix.records.cell import Cell, Status, Symptom
+from onnx_matrix.records.grid import Point, export_point, point_of, runtimes_of
 from onnx_matrix.records.grouping import grouped
 from onnx_matrix.records.run import Run
-from onnx_matrix.reporting.rules import Space, runtime_names
-
-_ALL = {2: "both runtimes", 3: "all three runtimes", 4: "all four runtimes"}
+from onnx_matrix.reporting.rules import either, rule, runtime_names
 
 
 class Reach(StrEnum):
@@ -32,27 +31,32 @@ class Answer(Struct, frozen=True, kw_only=True):
 
     reach: Reach
     runtimes: str
-    """The most runtimes that one export serves, such as "all three runtimes"; or that nothing works."""
+    """The most runtimes that one export serves, such as "every runtime"; or that nothing works."""
     rule: str = ""
     """The exports that serve all of `runtimes`; empty if nothing works."""
-    by_runtime: dict[Runtime, str] = {}
-    """The exports that pass, for each runtime version in which any does."""
 
     def __str__(self) -> str:
         return f"{self.runtimes}: {self.rule}" if self.rule else self.runtimes
 
 
-def answers(run: Run) -> dict[str, Answer]:
-    """The answer for each case that has cells."""
-    space = Space(run.cells, export_point)
-    # An interrupted run may not have reached a runtime at all, and "all runtimes" must not forget it.
-    asked = set() if run.complete else {runtime for selection in run.selections for runtime in selection.runtimes}
-    runtimes = sorted(asked.union(runtimes_of(run.cells)), key=RUNTIME.order)
-    by_case = grouped((cell.case, cell) for cell in run.cells)
-    return {case: _answer(cells, runtimes, space) for case, cells in by_case.items()}
+def asked(cells: Sequence[Cell]) -> list[Cell]:
+    """The cells, less those at an opset that the exporter didn't write where it was also tried at one that it did."""
+    others = {(cell.case, cell.torch, cell.exporter) for cell in cells if cell.symptom != Symptom.WRONG_OPSET}
+    return [
+        cell
+        for cell in cells
+        if cell.symptom != Symptom.WRONG_OPSET or (cell.case, cell.torch, cell.exporter) not in others
+    ]
 
 
-def _answer(cells: list[Cell], runtimes: list[Runtime], space: Space) -> Answer:
+def runtimes_in(run: Run) -> list[Runtime]:
+    """An interrupted run may not have reached a runtime at all, and "every runtime" must not forget it."""
+    planned = set() if run.complete else {runtime for selection in run.selections for runtime in selection.runtimes}
+    return sorted(planned.union(runtimes_of(run.cells)), key=RUNTIME.order)
+
+
+def answer(cells: Sequence[Cell], runtimes: Sequence[Runtime]) -> Answer:
+    """The answer from the cells of one case."""
     statuses = {cell.status for cell in cells}
     if Status.PASS not in statuses and Status.PARTIAL not in statuses:
         if Status.ERROR in statuses:
@@ -62,26 +66,23 @@ def _answer(cells: list[Cell], runtimes: list[Runtime], space: Space) -> Answer:
         return Answer(reach=Reach.UNKNOWN, runtimes="not known: every cell was skipped")
 
     best = Status.PASS if Status.PASS in statuses else Status.PARTIAL
-    served = grouped((export_point(cell), cell) for cell in cells if cell.status == best)
-    alike = grouped((tuple(runtimes_of(its_cells)), export) for export, its_cells in served.items())
-    exports = {group: space.mask(points) for group, points in alike.items()}
-    widest = max(exports, key=lambda group: (len(dict(group)), len(group), exports[group].bit_count()))
-    ran = space.ran[cells[0].case]
-    rule = space.rule(exports[widest], ran, clauses=2, explicit=True)
+    served = grouped((export_point(cell), point_of(cell)[-1]) for cell in cells if cell.status == best)
+    alike = grouped((tuple(its_runtimes), export) for export, its_runtimes in served.items())
+    widest = max(alike, key=lambda group: (len(dict(group)), len(group), len(alike[group])))
+    where = _advice(cells, alike[widest], clauses=2)
+    everywhere = len(widest) == len(runtimes)
+    names = "every runtime" if everywhere and len(widest) > 1 else either(runtime_names(widest, runtimes), "and")
     if best == Status.PARTIAL:
-        return Answer(reach=Reach.CAVEAT, runtimes=f"only with a caveat, in {_name(widest, runtimes)}", rule=rule)
-
-    passing = {runtime: sum(mask for group, mask in exports.items() if runtime in group) for runtime in runtimes}
-    return Answer(
-        reach=Reach.ALL if len(widest) == len(runtimes) else Reach.SOME,
-        runtimes=_name(widest, runtimes),
-        rule=rule,
-        by_runtime={runtime: space.rule(mask, ran, explicit=True) for runtime, mask in passing.items() if mask},
-    )
+        return Answer(reach=Reach.CAVEAT, runtimes=f"only with a caveat, in {names}", rule=where)
+    return Answer(reach=Reach.ALL if everywhere else Reach.SOME, runtimes=names, rule=where)
 
 
-def _name(chosen: tuple[Runtime, ...], runtimes: list[Runtime]) -> str:
-    *others, last = runtime_names(chosen, runtimes)
-    if others and len(chosen) == len(runtimes):
-        return _ALL.get(len(others) + 1, f"all {len(others) + 1} runtimes")
-    return f"{', '.join(others)} and {last}" if others else last
+def passing_rule(cells: Sequence[Cell]) -> str:
+    """Where one case passes, from its cells in one runtime; empty if nowhere."""
+    passing = [export_point(cell) for cell in cells if cell.status == Status.PASS]
+    return _advice(cells, passing, clauses=3) if passing else ""
+
+
+def _advice(cells: Iterable[Cell], good: Iterable[Point], clauses: int) -> str:
+    pattern = dict.fromkeys(map(export_point, cells), False) | dict.fromkeys(good, True)
+    return rule(pattern, clauses=clauses, advice=True)

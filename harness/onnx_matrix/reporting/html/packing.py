@@ -16,6 +16,10 @@ def pack(data: bytes) -> str:
     return base64.b64encode(zlib.compress(data)).decode()
 
 
+def unpack(text: str) -> bytes:
+    return zlib.decompress(base64.b64decode(text))
+
+
 class Texts:
     """The long texts of a report, numbered. Add like ones together: the compressor looks back only 32 kB."""
 
