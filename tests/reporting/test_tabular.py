@@ -42,6 +42,9 @@ def test_json_lines_have_every_field_of_every_cell():
         "notes": ["only the example shape works"],
         "input_set": "other 1",
         "deviation": {"output": "y", "wrong": 3, "total": 12, "max_error": 0.5, "max_reference": 2.25},
+        "runtime_options": "",
+        "tried": "",
+        "remedy": "",
     }
     assert (found[2]["stage"], found[2]["symptom"], found[2]["notes"]) == (None, None, [])
     assert (found[3]["torch"], found[3]["exporter"]) == (None, None)

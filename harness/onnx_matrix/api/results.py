@@ -17,8 +17,11 @@ from onnx_matrix.records.results import is_run
 from onnx_matrix.records.run import Run
 from onnx_matrix.reporting import formats, html
 from onnx_matrix.reporting.formats import Format
+from onnx_matrix.reporting.html.reading import read_report
+from onnx_matrix.reporting.site import Site, as_operators, read_untested
 
 RunLike = Run | PathLike
+_PAGES = (".html", ".htm")
 
 
 def load(run: RunLike) -> Run:
@@ -68,17 +71,41 @@ def merge(runs: Sequence[RunLike], out: PathLike, *, baseline: RunLike | None = 
     return merged
 
 
-def report(runs: Sequence[RunLike], out: PathLike, *, baseline: RunLike | None = None) -> Path:
-    """Write the report on the newest run. What changed since the baseline, or else the run before, comes first."""
+def report(
+    runs: Sequence[RunLike],
+    out: PathLike,
+    *,
+    baseline: RunLike | None = None,
+    operators: RunLike | None = None,
+    left_out: PathLike | None = None,
+) -> Path:
+    """Write the report on the newest run. What changed since the baseline, or else in earlier runs, comes first.
+
+    `operators` is a run of a sweep's scripts, or a report that has one, and `left_out` is that sweep's `left-out.csv`.
+    """
     path = Path(out)
-    if path.is_dir() or (path.exists() and path.suffix.lower() not in (".html", ".htm")):
+    if path.is_dir() or (path.exists() and path.suffix.lower() not in _PAGES):
         raise UsageError(f"{path} is there already and is no HTML file: give --out a name such as report.html")
     loaded = sorted(_load_all(runs), key=lambda run: run.started)
     if not loaded:
         raise UsageError("a report needs a run: name at least one")
-    old = baseline or (loaded[-2] if len(loaded) > 1 else None)
-    write_atomically(path, html.render(loaded, diff(old, loaded[-1]) if old else None))
+    swept = load_site(operators) if operators else None
+    untested = read_untested(Path(left_out)) if left_out else swept.untested if swept else ()
+    page = html.render(
+        loaded,
+        diff(baseline, loaded[-1]) if baseline else None,
+        operators=as_operators(swept.operators or swept.cases) if swept else None,
+        untested=untested,
+    )
+    write_atomically(path, page)
     return path
+
+
+def load_site(source: RunLike) -> Site:
+    """A run; or the results inside a report."""
+    if not isinstance(source, Run) and Path(source).suffix.lower() in _PAGES:
+        return read_report(Path(source))
+    return Site(load(source))
 
 
 def _load_all(runs: Sequence[RunLike]) -> list[Run]:

@@ -34,11 +34,15 @@ def report(
     runs: Runs,
     out: Annotated[Path, Option(metavar="FILE", help="The HTML file to write.")],
     baseline: flags.Baseline = None,
+    operators: Annotated[
+        Path | None, Option(metavar="RUN", help="A run of a sweep's scripts, or a report that has one, to add.")
+    ] = None,
+    left_out: Annotated[Path | None, Option(metavar="CSV", help="That sweep's left-out.csv.")] = None,
 ) -> None:
     """Write the HTML report on the newest run, with the others as its history."""
     from onnx_matrix.api import results
 
-    write(f"Report: {results.report(runs, out, baseline=baseline)}\n")
+    write(f"Report: {results.report(runs, out, baseline=baseline, operators=operators, left_out=left_out)}\n")
 
 
 def merge(

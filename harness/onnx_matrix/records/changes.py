@@ -4,6 +4,7 @@ from enum import StrEnum
 
 from msgspec import Struct
 
+from onnx_matrix.records.axes import split_options
 from onnx_matrix.records.cell import CellKey, Stage, Status, Symptom
 
 
@@ -17,7 +18,7 @@ class Outcome(Struct, frozen=True):
 
 def environments_of(key: CellKey) -> tuple[str, ...]:
     """The library releases that bear on a cell, such as `torch 2.16.0`."""
-    runtime = f"{key.runtime} {key.runtime_version}"
+    runtime = f"{split_options(key.runtime)[0]} {key.runtime_version}"
     return (f"torch {key.torch}", runtime) if key.torch else (runtime,)
 
 

@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from onnx_matrix.records.axes import RUNTIME, Runtime
 from onnx_matrix.records.cell import Cell, Status, Symptom
-from onnx_matrix.records.grid import Point, export_point, point_of, runtimes_of
+from onnx_matrix.records.grid import Point, export_point, runtimes_of
 from onnx_matrix.records.grouping import grouped
 from onnx_matrix.records.run import Run
 from onnx_matrix.reporting.rules import either, rule, runtime_names
@@ -66,7 +66,7 @@ def answer(cells: Sequence[Cell], runtimes: Sequence[Runtime]) -> Answer:
         return Answer(reach=Reach.UNKNOWN, runtimes="not known: every cell was skipped")
 
     best = Status.PASS if Status.PASS in statuses else Status.PARTIAL
-    served = grouped((export_point(cell), point_of(cell)[-1]) for cell in cells if cell.status == best)
+    served = grouped((export_point(cell), cell.column) for cell in cells if cell.status == best)
     alike = grouped((tuple(its_runtimes), export) for export, its_runtimes in served.items())
     widest = max(alike, key=lambda group: (len(dict(group)), len(group), len(alike[group])))
     where = _advice(cells, alike[widest], clauses=2)

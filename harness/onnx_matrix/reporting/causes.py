@@ -56,7 +56,9 @@ class Cause(Struct, frozen=True, kw_only=True):
         exporter, *others = {_EXPORTERS.get(cell.exporter) for cell in self.cells}
         if Fault.EXPORTER not in faults:
             return ""
-        return "the exporter's fault" if others else f"the {exporter} exporter's fault" if exporter else "the file's fault"
+        return (
+            "the exporter's fault" if others else f"the {exporter} exporter's fault" if exporter else "the file's fault"
+        )
 
     def rule(self, ran: Mapping[str, Sequence[Cell]]) -> str:
         """Where it occurs, among the cells that each case `ran`."""
@@ -65,7 +67,7 @@ class Cause(Struct, frozen=True, kw_only=True):
 
     def _pattern(self, cells: list[Cell], ran: Sequence[Cell]) -> Pattern:
         locate = point_of if self.runtime else export_point
-        others = (cell for cell in ran if self.runtime in (None, cell.runtime))
+        others = (cell for cell in ran if self.runtime in (None, cell.column[0]))
         return dict.fromkeys(map(locate, others), False) | dict.fromkeys(map(locate, cells), True)
 
 
@@ -98,6 +100,6 @@ def _identity(cell: Cell, run: Run) -> tuple[str | None, object]:
 def _runtime_behind(cell: Cell, run: Run) -> str | None:
     if cell.stage == Stage.ENVIRONMENT:
         export = run.exports.get(cell.key.export)
-        return cell.runtime if export and export.checker else None
-    of_file = cell.stage in BEFORE_RUNTIMES or cell.symptom in (Symptom.UNVERIFIED, "interface", "lossy")
-    return None if of_file else cell.runtime
+        return cell.column[0] if export and export.checker else None
+    of_file = cell.stage in BEFORE_RUNTIMES or cell.symptom in (Symptom.UNVERIFIED, Symptom.INTERFACE, Symptom.LOSSY)
+    return None if of_file else cell.column[0]

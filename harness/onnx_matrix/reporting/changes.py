@@ -1,21 +1,23 @@
 """A difference as text, grouped by case."""
 
 from collections import Counter
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from msgspec.structs import asdict
 
 from onnx_matrix.baseline.compare import fails_gate
 from onnx_matrix.baseline.expected import outcome_text
-from onnx_matrix.records.axes import RUNTIME
-from onnx_matrix.records.cell import Status
+from onnx_matrix.records.axes import RUNTIME, split_options
+from onnx_matrix.records.cell import CellKey, Status
 from onnx_matrix.records.changes import Change, ChangeKind, Difference
 from onnx_matrix.records.errors import UsageError
 from onnx_matrix.records.grid import export_point, point_of, runtimes_of
 from onnx_matrix.records.grouping import grouped
 from onnx_matrix.reporting.markdown_page import Page, code, prose, table_head, table_row
-from onnx_matrix.reporting.marks import places
+from onnx_matrix.reporting.messages import signature
 from onnx_matrix.reporting.screen import Screen, Style
+from onnx_matrix.reporting.tables import places
 from onnx_matrix.reporting.tabular import json_lines
 from onnx_matrix.reporting.text import counted, listed, one_line
 
@@ -50,9 +52,6 @@ class _Group(NamedTuple):
         if len(phrases) > 1 and len(keys) == len(exports) * len(runtimes):
             phrases, shared = places(exports), [f"each in {RUNTIME.phrase(*runtimes)}"]
         return [*phrases[:_PLACES], *(["… and others"] if len(phrases) > _PLACES else []), *shared]
-
-    def message(self) -> str:
-        return next((change.message for change in self.changes if change.message), "")
 
 
 def render_difference(difference: Difference, format: str, *, colour: bool = False) -> str:
@@ -93,6 +92,19 @@ def describe(change: Change) -> str:
     return f"{change.kind}: {was}{outcomes}" + (f" (against {releases})" if releases else "")
 
 
+def alike(changes: Iterable[Change]) -> list[list[Change]]:
+    """The changes, in groups of one case that changed in the same way and for the same reason."""
+    keyed = (((change.key.case, describe(change), signature(change.message or "")), change) for change in changes)
+    return list(grouped(keyed).values())
+
+
+def message_of(changes: list[Change]) -> str:
+    """The first one's message, with its runtime if another runtime's has other figures."""
+    first = changes[0]
+    differs = any(change.message != first.message and change.key.column != first.key.column for change in changes)
+    return f"in {' '.join(first.key.column)}: {first.message}" if differs else first.message or ""
+
+
 def draw_difference(screen: Screen, difference: Difference) -> None:
     cases = _by_case(difference)
     if cases:
@@ -104,7 +116,7 @@ def draw_difference(screen: Screen, difference: Difference) -> None:
         for group in groups[:_GROUPS]:
             style = _STYLES.get(group.changes[0].kind, Style.CAUTION)
             screen.paragraph(f"{group.title}, {counted(len(group.changes), 'cell')}", style, indent=4, hang=2)
-            screen.paragraph(one_line(group.message(), _TEXT), indent=6)
+            screen.paragraph(one_line(message_of(group.changes), _TEXT), indent=6)
             for phrase in group.where():
                 screen.paragraph(phrase, Style.DIM, indent=6, hang=2)
         if len(groups) > _GROUPS:
@@ -156,7 +168,7 @@ def _markdown_row(case: str, group: _Group) -> str:
             f"**{kind}**: {prose(outcomes, in_table=True)}",
             f"{len(group.changes):,}",
             "; ".join(prose(phrase, in_table=True) for phrase in group.where()),
-            code(group.message(), _TEXT, in_table=True),
+            code(message_of(group.changes), _TEXT, in_table=True),
         )
     )
 
@@ -171,7 +183,7 @@ def _by_case(difference: Difference) -> dict[str, list[Change]]:
 
 
 def _groups(changes: list[Change]) -> list[_Group]:
-    return list(map(_Group._make, grouped((describe(change), change) for change in changes).items()))
+    return [_Group(describe(members[0]), members) for members in alike(changes)]
 
 
 def _tally(changes: list[Change] | tuple[Change, ...]) -> str:
@@ -186,13 +198,18 @@ def _by_environment(difference: Difference) -> dict[str, list[str]]:
     )
 
 
+def _key_record(key: CellKey) -> dict[str, object]:
+    library, options = split_options(key.runtime)
+    return key._asdict() | {"runtime": library, "runtime_options": options}
+
+
 def _change_record(change: Change) -> dict[str, object]:
     return {
         "kind": change.kind,
-        **change.key._asdict(),
+        **_key_record(change.key),
         "old": change.old,
         "new": change.new,
         "message": change.message,
-        "against": change.against._asdict() if change.against else None,
+        "against": _key_record(change.against) if change.against else None,
         "fails_gate": fails_gate(change),
     }

@@ -10,7 +10,7 @@ from onnx_matrix.records.changes import Change, Difference
 from onnx_matrix.records.grouping import grouped
 from onnx_matrix.records.run import Run
 from onnx_matrix.reporting.changes import conclusion, describe
-from onnx_matrix.reporting.marks import INTERRUPTED
+from onnx_matrix.reporting.tables import INTERRUPTED
 from onnx_matrix.reporting.text import one_line
 
 _OURS = "onnx-matrix"
@@ -55,8 +55,9 @@ def _cell_test(cell: Cell, change: Change | None, *, gated: bool) -> Element:
     elif cell.status != Status.PASS:
         # JUnit has no word for `partial`, and a bare test would read as a pass.
         _mark(test, "skipped", outcome, ("expected: " if gated else "") + outcome + cause)
-    if cell.notes:
-        SubElement(test, "system-out").text = "\n".join(f"note: {one_line(note)}" for note in cell.notes)
+    said = [*(("note", note) for note in cell.notes), ("tried", cell.tried), ("remedy", cell.remedy)]
+    if lines := [f"{label}: {one_line(text)}" for label, text in said if text]:
+        SubElement(test, "system-out").text = "\n".join(lines)
     return test
 
 

@@ -5,25 +5,26 @@ from onnx_matrix.records.cell import Cell, Status
 from onnx_matrix.records.changes import Difference
 from onnx_matrix.records.grid import runtimes_of
 from onnx_matrix.records.run import Run
+from onnx_matrix.reporting.answers import asked
 from onnx_matrix.reporting.changes import write_difference
 from onnx_matrix.reporting.markdown_page import LIMIT, Page, code, prose, table_head, table_row
-from onnx_matrix.reporting.marks import (
+from onnx_matrix.reporting.marks import Mark, mark_of, words
+from onnx_matrix.reporting.summary import summary
+from onnx_matrix.reporting.tables import (
     INTERRUPTED,
     SCORES,
-    Mark,
     by_case,
     by_export,
     cause_lines,
     is_small,
-    mark_of,
     notes_of,
     score,
     totals,
-    words,
 )
 from onnx_matrix.reporting.text import listed
 
 _FEW_EXPORTS = 60
+_CAUSES = 100
 _CAUSES_SHARE = 10_000
 _LIST_SHARE = 3_000
 
@@ -36,7 +37,9 @@ def render_markdown(run: Run, difference: Difference | None = None) -> str:
     if difference is not None:
         write_difference(page, difference)
         page.add("### Results")
-    page.add(totals(run) + ".")
+    sentences = [f"- {prose(each.text, 400)}" for each in summary(run) if not each.command]
+    page.add_some(sentences, _LIST_SHARE)
+    page.add(totals(run))
     if run.cells:
         _write_matrix(page, run)
     _write_causes(page, run)
@@ -66,12 +69,13 @@ def _write_matrix(page: Page, run: Run) -> None:
             rows.append(table_row((code(key.case, in_table=True), export, last, *verdicts)))
         page.add_some(rows, room, head=table_head("case", "export", inner.name, *headings))
         return
-    marks = set(map(mark_of, run.cells)) - {Mark.PASS}
+    cells = asked(run.cells)
+    marks = set(map(mark_of, cells)) - {Mark.PASS}
     legend = ", ".join(f"`{mark.sign}` {mark.meaning}" for mark in Mark if mark in marks)
     page.add(SCORES + (f"; then how the rest end: {legend}." if legend else "."))
     rows = [
         table_row((code(case, in_table=True), *(_score(row, runtime) for runtime in runtimes)))
-        for case, row in by_case(run.cells).items()
+        for case, row in by_case(cells).items()
     ]
     page.add_some(rows, room, head=table_head("case", *headings))
 
@@ -79,7 +83,7 @@ def _write_matrix(page: Page, run: Run) -> None:
 def _verdict(cell: Cell | None) -> str:
     if cell is None:
         return ""
-    text = words(cell.status, cell.stage, cell.symptom)
+    text = words(cell)
     return f"**{text}**" if cell.status in (Status.FAIL, Status.ERROR) else text
 
 
@@ -87,24 +91,27 @@ def _score(row: dict[Runtime, list[Cell]], runtime: Runtime) -> str:
     if runtime not in row:
         return ""
     text, marks = score(row[runtime])
-    return f"{text} `{''.join(mark.sign for mark in marks)}`" if marks else text
+    rest = " ".join(f"{mark.sign}{count}" for mark, count in marks.items())
+    return f"{text} `{rest}`" if rest else text
 
 
 def _write_causes(page: Page, run: Run) -> None:
+    lines, total = cause_lines(run, _CAUSES)
+    repairs = any(cause.remedy for cause in lines)
     rows = [
         table_row(
             (
-                cause.verdict + (f" in {prose(cause.culprits, in_table=True)}" if cause.culprits else ""),
+                f"{cause.mark.sign} {prose(cause.verdict, in_table=True)}",
                 cause.extent,
-                code(cause.message, in_table=True),
+                code(cause.example.message or "", in_table=True),
                 listed([code(case, in_table=True) for case in cause.cases], 3),
                 prose(cause.rule, in_table=True),
+                *([code(cause.remedy, 400, in_table=True)] if repairs else []),
             )
         )
-        for cause in cause_lines(run)
+        for cause in lines
     ]
     if rows:
         page.add("### Causes, worst first")
-        page.add_some(
-            rows, page.room() - _LIST_SHARE, head=table_head("verdict", "extent", "message", "cases", "where")
-        )
+        head = table_head("verdict", "extent", "message", "cases", "where", *(["verified repair"] if repairs else []))
+        page.add_some(rows, page.room() - _LIST_SHARE, head=head, of=total)

@@ -51,19 +51,19 @@ class Page:
     def add(self, block: str) -> None:
         self._blocks.append(block)
 
-    def add_some(self, items: Sequence[str], most: int, *, head: str = "", separator: str = "\n") -> None:
-        """As many items as fit in `most` characters, then how many more there are."""
+    def add_some(self, items: Sequence[str], most: int, *, head: str = "", of: int = 0) -> None:
+        """As many items as fit in `most` characters, then how many more there are, `of` a larger number if given."""
         room = min(most, self.room()) - len(head)
         taken = []
         for item in items:
-            room -= len(item) + len(separator)
+            room -= len(item) + 1
             if room < 0:
                 break
             taken.append(item)
         if taken:
-            self.add((head + "\n" if head else "") + separator.join(taken))
-        if len(taken) < len(items):
-            self.add(f"… and {len(items) - len(taken):,} more.")
+            self.add((head + "\n" if head else "") + "\n".join(taken))
+        if more := max(of, len(items)) - len(taken):
+            self.add(f"… and {more:,} more.")
 
     def text(self) -> str:
         return "\n\n".join(self._blocks) + "\n"

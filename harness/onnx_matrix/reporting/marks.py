@@ -39,18 +39,20 @@ _BY_SYMPTOM: dict[Symptom | None, Mark] = {
     Symptom.WRONG_OPSET: Mark.OPSET,
 }
 _BY_STAGE: dict[Stage | None, Mark] = {Stage.EAGER: Mark.EXPORT, Stage.EXPORT: Mark.EXPORT, Stage.COMPARE: Mark.WRONG}
-_CAVEATS: dict[str | None, str] = {
-    "shape": "right values, other shape",
-    "dtype": "right values, other dtype",
-    "interface": "right values, other interface",
-    "lossy": "right, at lower precision",
-    "unverified": "unverified",
+_CAVEATS: dict[Symptom | None, str] = {
+    Symptom.SHAPE: "right values, other shape",
+    Symptom.DTYPE: "right values, other dtype",
+    Symptom.INTERFACE: "right values, other interface",
+    Symptom.LOSSY: "right, at lower precision",
+    Symptom.UNVERIFIED: "unverified",
 }
 _LIMITS: dict[Symptom | None, str] = {Symptom.MEMORY: "out of memory"}
 
 
 def mark_of(verdict: Cell | Outcome) -> Mark:
-    return _BY_STATUS.get(verdict.status) or _BY_SYMPTOM.get(verdict.symptom) or _BY_STAGE.get(verdict.stage, Mark.REFUSAL)
+    return (
+        _BY_STATUS.get(verdict.status) or _BY_SYMPTOM.get(verdict.symptom) or _BY_STAGE.get(verdict.stage, Mark.REFUSAL)
+    )
 
 
 def title_of(verdict: Cell | Outcome) -> str:

@@ -131,7 +131,9 @@ def _clause(pattern: Pattern, box: _Box, advice: bool) -> tuple[str, set[Point]]
             conditions[at] = either([axis.labels.get(value, "ONNX file") for value in chosen])
         elif chosen != [None]:
             near = _values(across, at)
-            known = [value for value in every if value in near or (advice and every.index(value) < every.index(near[0]))]
+            known = [
+                value for value in every if value in near or (advice and every.index(value) < every.index(near[0]))
+            ]
             conditions[at], box[at] = _stretch(axis, chosen, [value for value in known if value is not None], every)
     text = ", ".join(conditions[at] for at in _SPOKEN if at in conditions)
     return text, {point for point in pattern if _holds(box, point)}

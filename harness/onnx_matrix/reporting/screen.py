@@ -1,5 +1,6 @@
 """Lines for a terminal of 100 columns: measured, wrapped and, if asked, coloured."""
 
+import re
 from enum import StrEnum
 
 from rich.cells import cell_len, chop_cells
@@ -62,6 +63,20 @@ class Screen:
         """Any text, wrapped. Lines after the first move right by `hang`."""
         for number, line in enumerate(wrap(text, WIDTH - indent - hang)):
             self.row((" " * (indent + (hang if number else 0)), Style.PLAIN), (line, style))
+
+    def command(self, text: str, *, indent: int) -> None:
+        """A line for a shell. It breaks before a flag, with a backslash, so that it can still be pasted."""
+        room = WIDTH - indent - 4
+        lines: list[str] = []
+        for part in re.findall(r"(?:'[^']*'|\"[^\"]*\"|(?! --).)+| --(?:'[^']*'|\"[^\"]*\"|(?! --).)*", one_line(text)):
+            if lines and cell_len(lines[-1] + part) <= room:
+                lines[-1] += part
+            else:
+                lines.append(part.strip())
+        # One word that is wider than the screen can't be broken and still be pasted. The report has the command.
+        for number, line in enumerate(lines if max(map(cell_len, lines)) <= room else ()):
+            end = " \\" if number < len(lines) - 1 else ""
+            self.row((" " * (indent + (2 if number else 0)), Style.PLAIN), (line + end, Style.DIM))
 
     def gap(self) -> None:
         if self._lines and self._lines[-1]:

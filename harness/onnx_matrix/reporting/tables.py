@@ -1,95 +1,53 @@
-"""What the terminal and Markdown both say of a run, in marks and few words."""
+"""What the terminal and Markdown both say of a run: its totals, scores, notes and causes."""
 
 from collections import Counter
-from collections.abc import Iterable
-from enum import Enum
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from onnx_matrix.records.axes import AXES, EXPORT_AXES, FINEST_FIRST, RUNTIME, Runtime
-from onnx_matrix.records.cell import Cell, ExportKey, Stage, Status, Symptom
+from onnx_matrix.records.cell import Cell, ExportKey, Status
 from onnx_matrix.records.grid import Point, blocks, point_of
 from onnx_matrix.records.grouping import grouped
 from onnx_matrix.records.run import Run
-from onnx_matrix.reporting.causes import Cause, Severity, causes
+from onnx_matrix.reporting.answers import asked
+from onnx_matrix.reporting.causes import Cause, causes
+from onnx_matrix.reporting.marks import Mark, mark_of, title_of
 from onnx_matrix.reporting.text import counted
 
 INTERRUPTED = "This run is partial: it was interrupted, so some cells are absent. The same command goes on from here."
 SCORES = f"Cells that pass, of all {', '.join(axis.plural for axis in EXPORT_AXES[:-1])} and {EXPORT_AXES[-1].plural}"
 
 
-class Mark(Enum):
-    """One character for a verdict, and what it means."""
-
-    PASS = "✓", "pass"
-    PARTIAL = "~", "partial"
-    EXPORT = "E", "fails to export"
-    OPSET = "O", "wrote another opset"
-    LOAD = "L", "fails to load"
-    RUN = "R", "fails to run"
-    WRONG = "W", "wrong result"
-    CRASH = "C", "crash"
-    LIMIT = "T", "out of time or memory"
-    OTHER = "F", "fails before export"
-    SKIP = "-", "skip"
-    ERROR = "!", "error in our set-up"
-
-    def __init__(self, sign: str, meaning: str) -> None:
-        self.sign = sign
-        self.meaning = meaning
-
-
-_BY_STATUS = {Status.PASS: Mark.PASS, Status.PARTIAL: Mark.PARTIAL, Status.SKIP: Mark.SKIP, Status.ERROR: Mark.ERROR}
-_BY_SYMPTOM: dict[Symptom | None, Mark] = {
-    Symptom.WRONG_OPSET: Mark.OPSET,
-    Symptom.CRASH: Mark.CRASH,
-    Symptom.TIMEOUT: Mark.LIMIT,
-    Symptom.MEMORY: Mark.LIMIT,
-}
-_BY_STAGE: dict[Stage | None, Mark] = {
-    Stage.EXPORT: Mark.EXPORT,
-    Stage.LOAD: Mark.LOAD,
-    Stage.RUN: Mark.RUN,
-    Stage.COMPARE: Mark.WRONG,
-}
-
-
-def mark_of(cell: Cell) -> Mark:
-    return _BY_STATUS.get(cell.status) or _BY_SYMPTOM.get(cell.symptom) or _BY_STAGE.get(cell.stage, Mark.OTHER)
-
-
-def words(status: Status, stage: Stage | None, symptom: Symptom | None) -> str:
-    """A verdict in few words, such as `fail: load`, `fail: run crash` or `partial: shape`."""
-    # These symptoms occur at one stage only, and an exception is the usual way to stop.
-    implied = stage == Stage.COMPARE or symptom == Symptom.WRONG_OPSET
-    parts = (None if implied and symptom else stage, None if symptom == Symptom.EXCEPTION else symptom)
-    detail = " ".join(part for part in parts if part)
-    return f"{status}: {detail}" if detail else str(status)
-
-
 def totals(run: Run) -> str:
-    """Such as `6 cells in 1 case: 4 pass, 2 fail`."""
+    """Such as `6 cells in 1 case: 4 pass, 2 fail.`"""
     if not run.cells:
-        return "No cells"
-    counts = Counter(cell.status for cell in run.cells)
-    cases = len({cell.case for cell in run.cells})
+        return "No cells."
+    cells = asked(run.cells)
+    counts = Counter(cell.status for cell in cells)
+    cases = len({cell.case for cell in cells})
     tally = ", ".join(f"{counts[status]:,} {status}" for status in Status if counts[status])
-    return f"{counted(len(run.cells), 'cell')} in {counted(cases, 'case')}: {tally}"
+    text = f"{counted(len(cells), 'cell')} in {counted(cases, 'case')}: {tally}."
+    if rest := len(run.cells) - len(cells):
+        text += f" Not counted: {counted(rest, 'cell')} where the exporter wrote another opset than the one asked for."
+    return text
 
 
 def by_export(cells: Iterable[Cell]) -> dict[ExportKey, dict[Runtime, Cell]]:
     rows = grouped((cell.key.export, cell) for cell in cells)
-    return {export: {(cell.runtime, cell.runtime_version): cell for cell in row} for export, row in rows.items()}
+    return {export: {cell.column: cell for cell in row} for export, row in rows.items()}
 
 
 def by_case(cells: Iterable[Cell]) -> dict[str, dict[Runtime, list[Cell]]]:
-    rows = grouped((cell.case, ((cell.runtime, cell.runtime_version), cell)) for cell in cells)
+    rows = grouped((cell.case, (cell.column, cell)) for cell in cells)
     return {case: grouped(row) for case, row in rows.items()}
 
 
-def score(cells: list[Cell]) -> tuple[str, list[Mark]]:
-    """How many of the cells pass, as `41/57`, and the marks of the others."""
+def score(cells: list[Cell]) -> tuple[str, dict[Mark, int]]:
+    """How many of the cells pass, as `41/57`, and how many have each other mark."""
     marks = Counter(map(mark_of, cells))
-    return f"{marks[Mark.PASS]}/{len(cells)}", [mark for mark in Mark if marks[mark] and mark != Mark.PASS]
+    return f"{marks[Mark.PASS]}/{len(cells)}", {mark: marks[mark] for mark in Mark if marks[mark] and mark != Mark.PASS}
 
 
 def places(points: Iterable[Point]) -> list[str]:
@@ -101,7 +59,8 @@ def places(points: Iterable[Point]) -> list[str]:
 def notes_of(run: Run) -> dict[tuple[str, str], str]:
     """Where each note applies, by case and note. It is empty where that is every cell of the case."""
     ran = grouped((cell.case, point_of(cell)) for cell in run.cells)
-    noted = grouped(((cell.case, note), point_of(cell)) for cell in run.cells for note in cell.notes)
+    said = ((cell, note) for cell in run.cells for note in (*cell.notes, cell.tried and f"tried: {cell.tried}"))
+    noted = grouped(((cell.case, note), point_of(cell)) for cell, note in said if note)
     return {key: "; ".join(places(_telling(set(inside), set(ran[key[0]])))) for key, inside in noted.items()}
 
 
@@ -116,45 +75,46 @@ def _telling(inside: set[Point], ran: set[Point]) -> set[Point]:
 
 
 class CauseLine(NamedTuple):
-    """What is said of a cause, or of several that differ only in their runtime."""
+    """What is said of a cause."""
 
+    mark: Mark
     verdict: str
-    cases: tuple[str, ...]
-    message: str
-    rule: str
-    culprits: str
-    """The runtimes; or `the exporter`, for a wrong result that is its fault."""
+    """With whose fault it is."""
     extent: str
+    cases: list[str]
+    example: Cell
+    rule: str
+    remedy: str
 
 
-def cause_lines(run: Run) -> list[CauseLine]:
-    """Worst first."""
-    alike = grouped(
-        ((words(each.status, each.stage, each.symptom), each.cases, each.message, each.rule, not each.runtime), each)
-        for each in causes(run)
-    )
-    return [
+def cause_lines(run: Run, limit: int) -> tuple[list[CauseLine], int]:
+    """At most `limit` causes, worst first, and how many there are."""
+    cells = asked(run.cells)
+    found = causes(replace(run, cells=tuple(cells)))
+    ran = grouped((cell.case, cell) for cell in cells)
+    lines = [
         CauseLine(
-            *shared[:-1],
-            culprits=", ".join(sorted(filter(None, map(_culprit, group)))),
-            extent=counted(sum(cause.count for cause in group), "cell" if group[0].runtime else "export"),
+            cause.mark,
+            ", ".join(filter(None, (title_of(cause.example), cause.whose))),
+            counted(cause.count, "cell" if cause.runtime else "export"),
+            cause.cases,
+            cause.example,
+            cause.rule(ran),
+            next((cell.remedy for cell in (cause.example, *cause.cells) if cell.remedy), ""),
         )
-        for shared, group in alike.items()
+        for cause in _sample(found, limit)
     ]
+    return lines, len(found)
 
 
-def _culprit(cause: Cause) -> str | None:
-    return cause.runtime or ("the exporter" if cause.severity == Severity.WRONG else None)
-
-
-def sample_of(lines: list[CauseLine], limit: int) -> list[CauseLine]:
-    """The first few of each verdict, in their order, so that many wrong results don't hide every failed export."""
-    seen: Counter[str] = Counter()
+def _sample(found: Sequence[Cause], limit: int) -> list[Cause]:
+    """The first few of each mark, in their order, so that many wrong results don't hide every failed export."""
+    seen: Counter[Mark] = Counter()
     turns = []
-    for index, line in enumerate(lines):
-        seen[line.verdict] += 1
-        turns.append((seen[line.verdict], index))
-    return [lines[index] for index in sorted(index for _, index in sorted(turns)[:limit])]
+    for index, cause in enumerate(found):
+        seen[mark := cause.mark] += 1
+        turns.append((seen[mark], index))
+    return [found[index] for index in sorted(index for _, index in sorted(turns)[:limit])]
 
 
 def is_small(run: Run) -> bool:

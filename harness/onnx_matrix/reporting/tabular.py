@@ -12,7 +12,7 @@ from onnx_matrix.records.cell import VERDICT_FIELDS, Blame, Cell, CellKey, Devia
 from onnx_matrix.records.run import Run
 from onnx_matrix.reporting.text import one_line
 
-FIELDS = (*CellKey._fields, *VERDICT_FIELDS)
+FIELDS = (*CellKey._fields, *VERDICT_FIELDS, "runtime_options", "tried", "remedy")
 _PARTS = {"blame": Blame.__struct_fields__, "deviation": Deviation.__struct_fields__}
 
 

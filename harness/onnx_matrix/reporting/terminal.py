@@ -1,12 +1,15 @@
-"""A run for the terminal: the matrix, what else is worth knowing, the causes of failure and the changes."""
+"""A run for the terminal: a few sentences, the matrix, what else is worth knowing, the causes and the changes."""
 
 from onnx_matrix.records.changes import Difference
 from onnx_matrix.records.run import Run
 from onnx_matrix.reporting.changes import draw_difference
-from onnx_matrix.reporting.marks import INTERRUPTED, cause_lines, is_small, notes_of, sample_of, totals
+from onnx_matrix.reporting.excerpts import excerpts
 from onnx_matrix.reporting.screen import Screen, Style
-from onnx_matrix.reporting.terminal_matrix import draw_matrix
+from onnx_matrix.reporting.summary import Sentence, elsewhere, summary
+from onnx_matrix.reporting.tables import INTERRUPTED, cause_lines, is_small, notes_of, totals
+from onnx_matrix.reporting.terminal_matrix import draw_matrix, style_of
 from onnx_matrix.reporting.text import counted, listed, one_line
+from onnx_matrix.reporting.workarounds import workarounds
 
 _CAUSES = 15
 _NOTES = 15
@@ -16,11 +19,15 @@ _TEXT = 280
 
 def render_table(run: Run, difference: Difference | None = None, *, colour: bool = False) -> str:
     screen = Screen(colour)
+    _draw_sentences(screen, summary(run), indent=0)
     draw_matrix(screen, run.cells)
-    screen.heading(totals(run) + ".")
+    screen.heading(totals(run))
     if not run.complete:
         screen.paragraph(INTERRUPTED, Style.ALARM)
-    _draw_list(screen, "Left out", [(sentence, "", "") for sentence in run.left_out[:_LEFT_OUT]], len(run.left_out))
+    if wider := elsewhere(run):
+        screen.heading("Passing here, but not on the published full grid")
+        _draw_sentences(screen, wider, indent=2)
+    _draw_list(screen, "Left out", [(sentence, "") for sentence in run.left_out[:_LEFT_OUT]], len(run.left_out))
     _draw_notes(screen, run)
     _draw_causes(screen, run)
     if difference is not None:
@@ -28,32 +35,53 @@ def render_table(run: Run, difference: Difference | None = None, *, colour: bool
     return screen.text()
 
 
+def _draw_sentences(screen: Screen, sentences: list[Sentence], indent: int) -> None:
+    for text, mark, command in sentences:
+        style = style_of(mark) if mark else Style.PLAIN
+        screen.paragraph(f"{mark.sign} {text}" if mark else text, style, indent=indent, hang=2 if mark else 0)
+        if command:
+            screen.command(command, indent=indent + 2)
+
+
 def _draw_notes(screen: Screen, run: Run) -> None:
     if is_small(run):
-        notes = [(f"{case}: {one_line(note, _TEXT)}", "", where) for (case, note), where in notes_of(run).items()]
+        notes = [(f"{case}: {one_line(note, _TEXT)}", where) for (case, note), where in notes_of(run).items()]
         _draw_list(screen, "Notes", notes[:_NOTES], len(notes))
     elif noted := sum(bool(cell.notes) for cell in run.cells):
         screen.heading(f"The report has notes on {counted(noted, 'cell')}.", Style.DIM)
 
 
 def _draw_causes(screen: Screen, run: Run) -> None:
-    found, items = cause_lines(run), []
-    for cause in sample_of(found, _CAUSES):
-        culprits = f" in {cause.culprits}" if cause.culprits else ""
-        title = f"{cause.verdict}{culprits} ({cause.extent}): {listed(cause.cases, 3)}"
-        items.append((title, cause.message, cause.rule))
-    _draw_list(screen, "Causes, worst first", items, len(found), Style.BOLD)
+    lines, total = cause_lines(run, _CAUSES)
+    code, ways = excerpts(run), workarounds(run)
+    if lines:
+        screen.heading("Causes, worst first")
+    for cause in lines:
+        title = f"{cause.mark.sign} {cause.verdict} ({cause.extent}): {listed(cause.cases, 3)}"
+        screen.paragraph(title, Style.BOLD, indent=2, hang=2)
+        screen.paragraph(one_line(cause.example.message or "", _TEXT), indent=4)
+        place = (blame := cause.example.blame) and f"{blame.file}:{blame.line}"
+        details = {
+            "where": cause.rule,
+            "line": place and ": ".join(filter(None, (place, code.get(place)))),
+            "repair": cause.remedy,
+            "way round": ", ".join(dict.fromkeys(way for case in cause.cases for way in ways.get(case, ()))),
+        }
+        for label, text in details.items():
+            screen.paragraph(f"{label}: {one_line(text, 2 * _TEXT)}" if text else "", Style.DIM, indent=4, hang=2)
+    _draw_rest(screen, total - len(lines))
 
 
-def _draw_list(
-    screen: Screen, heading: str, items: list[tuple[str, str, str]], total: int, style: Style = Style.PLAIN
-) -> None:
-    """Some of `total` items. Each is a title, and perhaps a message and where it applies."""
+def _draw_list(screen: Screen, heading: str, items: list[tuple[str, str]], total: int) -> None:
+    """Some of `total` items, each perhaps with where it applies."""
     if items:
         screen.heading(heading)
-    for title, message, where in items:
-        screen.paragraph(title, style, indent=2, hang=2)
-        screen.paragraph(one_line(message, _TEXT), indent=4)
+    for text, where in items:
+        screen.paragraph(text, indent=2, hang=2)
         screen.paragraph(where and f"where: {one_line(where, _TEXT)}", Style.DIM, indent=4)
-    if total > len(items):
-        screen.paragraph(f"… and {total - len(items):,} more in the report.", indent=2)
+    _draw_rest(screen, total - len(items))
+
+
+def _draw_rest(screen: Screen, count: int) -> None:
+    if count:
+        screen.paragraph(f"… and {count:,} more in the report.", indent=2)

@@ -2,21 +2,23 @@
 
 from collections.abc import Iterable, Sequence
 from itertools import groupby
-from string import ascii_lowercase
 
 from rich.cells import cell_len, set_cell_size
 
-from onnx_matrix.records.axes import AXES, EXPORT_AXES, Runtime
-from onnx_matrix.records.cell import Cell, ExportKey
-from onnx_matrix.records.grid import export_point, in_order, runtimes_of
-from onnx_matrix.reporting.marks import SCORES, Mark, by_case, by_export, mark_of, score, words
+from onnx_matrix.records.axes import EXPORT_AXES, Runtime, split_options
+from onnx_matrix.records.cell import Cell, export_values
+from onnx_matrix.records.grid import runtimes_of
+from onnx_matrix.records.grouping import grouped
+from onnx_matrix.reporting.answers import asked
+from onnx_matrix.reporting.marks import Mark, mark_of, words
 from onnx_matrix.reporting.screen import WIDTH, Screen, Span, Style, pad, unbroken
+from onnx_matrix.reporting.tables import SCORES, by_case, by_export, score
 from onnx_matrix.reporting.text import one_line
 
 _FEW_EXPORTS = 24
 _ONE_CASE_EXPORTS = 80
 _NAME_WIDTH = 36
-_LEAST_NAME_WIDTH = 24
+_MARK_ROWS = 90
 _HEADING_WIDTH = 24
 _GAP = 2
 
@@ -25,6 +27,7 @@ _STYLES = {
     Mark.PARTIAL: Style.CAUTION,
     Mark.WRONG: Style.ALARM,
     Mark.CRASH: Style.ALARM,
+    Mark.OPSET: Style.DIM,
     Mark.SKIP: Style.DIM,
     Mark.ERROR: Style.BROKEN,
 }
@@ -39,13 +42,13 @@ def draw_matrix(screen: Screen, cells: Sequence[Cell]) -> None:
         one_case = len({key.case for key in exports}) == 1
         if len(exports) <= (_ONE_CASE_EXPORTS if one_case else _FEW_EXPORTS):
             _draw_words(screen, scripts)
-        elif not (_draw_marks(screen, scripts, spaced=True) or _draw_marks(screen, scripts, spaced=False)):
-            _draw_counts(screen, scripts)
+        elif not _draw_marks(screen, scripts):
+            _draw_counts(screen, asked(scripts))
     if files := [cell for cell in cells if cell.torch is None]:
         _draw_words(screen, files)
 
 
-def _style(mark: Mark) -> Style:
+def style_of(mark: Mark) -> Style:
     return _STYLES.get(mark, Style.BAD)
 
 
@@ -66,10 +69,7 @@ def _draw_words(screen: Screen, cells: list[Cell]) -> None:
             if key.torch is not None:
                 label = columns(key[1:])
                 rows += [] if number else [(case, {})]
-            entries = {
-                runtime: [(words(cell.status, cell.stage, cell.symptom), _style(mark_of(cell)))]
-                for runtime, cell in exports[key].items()
-            }
+            entries = {runtime: [(words(cell), style_of(mark_of(cell)))] for runtime, cell in exports[key].items()}
             rows.append((label, entries))
     _draw_by_runtime(screen, title, runtimes_of(cells), rows)
     if any(mark_of(cell) != Mark.PASS for cell in cells):
@@ -81,21 +81,28 @@ def _draw_counts(screen: Screen, cells: list[Cell]) -> None:
     scores = {case: {each: score(group) for each, group in row.items()} for case, row in by_case(cells).items()}
     width = max(len(text) for row in scores.values() for text, _ in row.values())
 
-    def entry(text: str, marks: list[Mark]) -> Entry:
-        signs = [(mark.sign, _style(mark)) for mark in marks]
-        return [(text.rjust(width), Style.PLAIN if marks else Style.GOOD), (" ", Style.PLAIN), *signs]
+    def entry(text: str, marks: dict[Mark, int]) -> Entry:
+        signs = [(f" {mark.sign}{count}", style_of(mark)) for mark, count in marks.items()]
+        return [(text.rjust(width), Style.PLAIN if marks else Style.GOOD), *signs]
 
     rows = [(case, {runtime: entry(*each) for runtime, each in row.items()}) for case, row in scores.items()]
-    _draw_by_runtime(screen, "", runtimes_of(cells), rows)
+    _draw_by_runtime(screen, "case", runtimes_of(cells), rows)
     screen.paragraph(f"{SCORES}; then how the rest end.", Style.DIM)
     _draw_legend(screen, set(map(mark_of, cells)) - {Mark.PASS})
 
 
 def _draw_by_runtime(
-    screen: Screen, title: str, runtimes: list[Runtime], rows: list[tuple[str, dict[Runtime, Entry]]]
+    screen: Screen, title: str, runtimes: list[Runtime], rows: list[tuple[str, dict[Runtime, Entry]]], under: str = ""
 ) -> None:
-    """A column for each runtime. Those that don't fit go on in another table below."""
-    headings = {runtime: [_heading(part) for part in runtime] for runtime in runtimes}
+    """A column for each runtime, with `under` below each heading. Those that don't fit go on in another table."""
+    parts = {(name, version): (*split_options(name), version) for name, version in runtimes}
+    lines = 2 + max(len(options.split(",")) if options else 0 for _, options, _ in parts.values())
+    headings = {
+        runtime: [_heading(part) for part in [name, version, *options.split(","), *[""] * lines][:lines]]
+        for runtime, (name, options, version) in parts.items()
+    }
+    if under:
+        headings, lines = {runtime: [*heading, under] for runtime, heading in headings.items()}, lines + 1
     widths = {runtime: max(map(cell_len, headings[runtime])) for runtime in runtimes}
     for _, entries in rows:
         for runtime, entry in entries.items():
@@ -109,7 +116,7 @@ def _draw_by_runtime(
         panels[-1].append(runtime)
     for panel in panels:
         screen.gap()
-        for line, label in enumerate(("", title)):
+        for line, label in enumerate([*[""] * (lines - 1), title]):
             heading = "".join(" " * _GAP + pad(headings[runtime][line], widths[runtime]) for runtime in panel)
             screen.row(((pad(label, name_width) + heading).rstrip(), Style.BOLD))
         for label, entries in rows:
@@ -121,55 +128,45 @@ def _draw_by_runtime(
     screen.gap()
 
 
-def _draw_marks(screen: Screen, cells: list[Cell], *, spaced: bool) -> bool:
-    """A row for each case and a mark for each cell. False, with nothing drawn, if that doesn't fit."""
+def _draw_marks(screen: Screen, cells: list[Cell]) -> bool:
+    """A row for each case, release and exporter, with a mark for each opset. False, with nothing drawn, if too large."""
+    *outer, inner = EXPORT_AXES
     runtimes = runtimes_of(cells)
-    columns = [point[:-1] for point in in_order(map(export_point, cells))]
-    between = " " if spaced else ""
-    letters = between.join(ascii_lowercase[: len(runtimes)])
-    # With one runtime there are no letters to keep apart, and the last axis's value sets the width.
-    step = max(len(letters), *(len(str(column[-1])) for column in columns)) + (_GAP if spaced else 1)
-    starts = {}
-    headings = {axis.name: "" for axis in AXES}
-    *outer, inner, lettered = headings
-    end = 0
-    for shared, group in groupby(columns, lambda column: column[:-1]):
-        end += 1
-        for name, value in zip(outer, shared, strict=True):
-            headings[name] = pad(headings[name], end) + one_line(str(value)) + " "
-        for column in group:
-            starts[column] = end
-            headings[inner] = pad(headings[inner], end) + one_line(str(column[-1]))
-            headings[lettered] = pad(headings[lettered], end) + letters
-            end += step
-        end = max(end, *map(cell_len, headings.values()))
-    room = WIDTH - max(cell_len(heading.rstrip()) for heading in headings.values()) - 2
-    cases = dict.fromkeys(cell.case for cell in cells)
-    longest = max(cell_len(one_line(name)) for name in [*cases, *headings])
-    if len(runtimes) > len(ascii_lowercase) or room < min(longest, _NAME_WIDTH - 6 if spaced else _LEAST_NAME_WIDTH):
-        return False
-    name_width = min(longest, room) + 1
-    screen.gap()
-    for label, heading in headings.items():
-        screen.row((label.rjust(name_width - 1) + " ", Style.DIM), (heading.rstrip(), Style.BOLD))
-    exports = by_export(cells)
+    values = sorted({getattr(cell, inner.name) for cell in cells}, key=inner.order)
+    step = max(len(str(value)) for value in values) + 1
+    table: list[tuple[list[str], dict[Runtime, Entry]]] = []
     absent = False
-    for case in cases:
-        spans: Entry = []
-        end = 0
-        for column, start in starts.items():
-            row = exports.get(ExportKey(case, *column), {})
-            absent = absent or len(row) < len(runtimes)
-            for number, runtime in enumerate(runtimes):
-                if runtime in row:
-                    mark, place = mark_of(row[runtime]), start + number * (1 + len(between))
-                    spans += [(" " * (place - end), Style.PLAIN), (mark.sign, _style(mark))]
-                    end = place + 1
-        _draw_row(screen, case, name_width, spans)
-    named = (unbroken(f"{letter} {' '.join(each)} ") for letter, each in zip(ascii_lowercase, runtimes, strict=False))
-    screen.heading(" ".join(named), Style.DIM)
+    for case, its_cells in grouped((cell.case, cell) for cell in cells).items():
+        rows = grouped((export_values(cell)[:-1], cell) for cell in its_cells)
+        drawn = []
+        for place, row in rows.items():
+            marks = {(cell.column, getattr(cell, inner.name)): mark_of(cell) for cell in row}
+            absent = absent or len(marks) < len(runtimes) * len(values)
+            entries = {runtime: [_sign(marks.get((runtime, value)), step) for value in values] for runtime in runtimes}
+            drawn.append(([one_line(str(value)) for value in place], entries))
+        if len(drawn) > 1 and all(entries == drawn[0][1] for _, entries in drawn):
+            drawn = [(["all"] * len(outer), drawn[0][1])]
+        table += [([one_line(case) * (not number), *place], entries) for number, (place, entries) in enumerate(drawn)]
+    titles = ["case", *(axis.name for axis in outer)]
+    widths = [
+        max(cell_len(labels[at]) for labels in (titles, *(each for each, _ in table))) for at in range(len(titles))
+    ]
+    under = "".join(str(value).ljust(step) for value in values).rstrip()
+    columns = sum(max(len(under) + 1, len(split_options(name)[0]), len(version)) + _GAP for name, version in runtimes)
+    if len(table) > _MARK_ROWS or sum(widths) + _GAP * len(outer) + columns > WIDTH:
+        return False
+
+    def label(parts: list[str]) -> str:
+        return (" " * _GAP).join(map(pad, parts, widths))
+
+    _draw_by_runtime(screen, label(titles), runtimes, [(label(parts), entries) for parts, entries in table], under)
+    screen.paragraph(f"The numbers under each runtime are {inner.plural}.", Style.DIM)
     _draw_legend(screen, set(map(mark_of, cells)), "(blank) no cell" if absent else "")
     return True
+
+
+def _sign(mark: Mark | None, width: int) -> Span:
+    return (mark.sign.ljust(width), style_of(mark)) if mark else (" " * width, Style.PLAIN)
 
 
 def _draw_row(screen: Screen, label: str, width: int, spans: Entry) -> None:

@@ -11,25 +11,31 @@ import msgspec
 from onnx_matrix.records.changes import Difference
 from onnx_matrix.records.run import Run
 from onnx_matrix.reporting.html.changes import describe_difference, describe_history
-from onnx_matrix.reporting.html.matrix import describe_run
-from onnx_matrix.reporting.html.packing import Texts, pack
+from onnx_matrix.reporting.html.matrix import describe_site
+from onnx_matrix.reporting.html.packing import log_blocks, pack
+from onnx_matrix.reporting.site import Site, Untested
 
 __all__ = ["render"]
 
 STYLES = ("theme", "page", "views", "cell")
 SCRIPTS = (
-    *("dom", "data", "address", "marks", "filters", "commands", "source"),
-    *("changes", "overview", "causes", "case", "operators", "history", "versions", "cell", "main"),
+    *("dom", "data", "address", "marks", "rules", "answers", "search", "filters", "commands", "source", "ways"),
+    *("changes", "causes", "overview", "results", "case", "operators", "history", "versions", "cell", "main"),
 )
 """Each comes after those that it imports."""
 
 
-def render(runs: Sequence[Run], difference: Difference | None = None) -> str:
-    """The report on the last of `runs`, which are oldest first. The others feed History; `difference` leads."""
+def render(
+    runs: Sequence[Run],
+    difference: Difference | None = None,
+    *,
+    operators: Run | None = None,
+    untested: tuple[Untested, ...] = (),
+) -> str:
+    """The report on the last of `runs`, which are oldest first. The others feed History. `difference` is the gate's."""
     if not runs:
         raise ValueError("a report needs at least one run")
-    texts = Texts()
-    data = describe_run(runs[-1], texts)
+    data, logs = describe_site(Site(runs[-1], operators, untested))
     data["difference"] = describe_difference(difference, runs[-1]) if difference else None
     data["history"] = describe_history(runs) if len(runs) > 1 else None
     style = "".join(_read(f"styles/{name}.css") for name in STYLES)
@@ -41,7 +47,7 @@ def render(runs: Sequence[Run], difference: Difference | None = None) -> str:
         "style": style,
         "script": script,
         "data": pack(msgspec.json.encode(data)),
-        "texts": "\n".join(texts.blocks()),
+        "texts": "\n".join(log_blocks(logs)),
     }
     return re.sub(r"\{\{ (\w+) \}\}", lambda slot: parts[slot[1]], _read("page.html"))
 

@@ -12,7 +12,7 @@ function command(verb, cell, over) {
     ["onnx-matrix", verb, subject.bundled ? subject.name : path],
     over ? ["--over", over] : [],
     exportAxes.flatMap(({ name, flag }) => (torch && name !== over ? [flag, String(cell.export[name])] : [])),
-    over !== cell.runtime.name ? ["--runtime", cell.runtime.pin] : [],
+    over !== cell.runtime.name ? ["--runtime", over === cell.runtime.library ? cell.runtime.name : cell.runtime.pin] : [],
     subject.arguments,
   ];
   return words.flat().map(quoted);
@@ -21,7 +21,7 @@ function command(verb, cell, over) {
 function offered(cell) {
   const offers = [["Reproduce", command("run", cell)]];
   if (cell.verdict.status !== "fail") return offers;
-  const { name } = cell.runtime;
+  const { library: name } = cell.runtime;
   offers.push(["Explain", command("explain", cell)]);
   if (reachedRuntime(cell)) offers.push(["Reduce", command("reduce", cell)]);
   offers.push(["Find a fix", command("fix", cell)]);

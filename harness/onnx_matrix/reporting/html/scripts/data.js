@@ -15,6 +15,7 @@ export const exportAxes = Object.values(axes);
 export const casesByName = new Map(cases.map((subject) => [subject.name, subject]));
 export const runtimes = data.runtimes.map(([name, version], index) => ({
   name,
+  library: name.split("[")[0],
   version,
   index,
   label: `${name} ${version}`,

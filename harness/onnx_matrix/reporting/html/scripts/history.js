@@ -59,7 +59,7 @@ export function historyView(chosen) {
 export function cellHistory(cell) {
   const place = String(placeOf(cell));
   const concerns = (group) => group.case === cell.export.case.name && group.cells.some((other) => String(other) === place);
-  const own = [`torch ${cell.export.torch}`, cell.runtime.label];
+  const own = [`torch ${cell.export.torch}`, `${cell.runtime.library} ${cell.runtime.version}`];
   const rows = (data.history ?? []).toReversed().flatMap((entry) =>
     entry.groups.filter(concerns).map((group) => {
       const packages = entry.packages.filter((change) => own.includes(change.environment));

@@ -1,0 +1,153 @@
+"""Finding causes by an error, and cases by a name as code spells it.
+
+html/scripts/search.js does the same in the page, and a test holds the two to the same results.
+"""
+
+import math
+import re
+from collections import Counter
+from collections.abc import Sequence
+from enum import StrEnum
+from itertools import pairwise
+from typing import NamedTuple
+
+from onnx_matrix.records.grouping import grouped
+from onnx_matrix.records.run import Run
+from onnx_matrix.reporting.causes import Cause
+from onnx_matrix.reporting.messages import signature
+from onnx_matrix.reporting.site import Untested
+
+NAMESPACES = ("torch", "nn", "functional", "f", "tensor", "aten", "onnx", "ops", "default")
+"""Parts of a dotted name that say nothing of which operator it is."""
+SAME = 0.9
+"""The share of a message's words, by weight, that an error must have to be the same; or of its own, if a fragment."""
+SIMILAR = 0.3
+
+
+class Tier(StrEnum):
+    """How a case was found, best first."""
+
+    NAMED = "named"
+    IN_NAME = "in_name"
+    CALLS = "calls"
+    GRAPH = "graph"
+    MENTIONS = "mentions"
+
+
+class Match(NamedTuple):
+    cause: Cause
+    message: str
+    same: bool
+    """Whether it is the very error, and not just like it."""
+
+
+class Errors:
+    """The messages of some causes, indexed by their words and pairs of words. A rarer one weighs more."""
+
+    def __init__(self, causes: Sequence[Cause]) -> None:
+        self._entries = [
+            (cause, message, _terms(text))
+            for cause in causes
+            for text, message in {signature(each): each for each in _messages(cause)}.items()
+        ]
+        counts = Counter(term for _, _, terms in self._entries for term in terms)
+        self._weights = {term: math.log(1 + len(self._entries) / count) for term, count in counts.items()}
+
+    def closest(self, error: str) -> list[Match]:
+        """The causes whose message is like the error: those that are the same first, then by closeness."""
+        query = _terms(signature(error))
+        scored = []
+        for cause, message, terms in self._entries:
+            shared = terms & query
+            if sum(" " in term for term in shared) < min(2, sum(" " in term for term in terms)) or not shared:
+                continue
+            weight = self._weight(shared)
+            own = {term for term in terms if " " not in term and not term.endswith("error")}
+            fragment = len(shared) == len(query)
+            same = fragment or (bool(own) and self._weight(own & query) >= SAME * self._weight(own))
+            share = weight / self._weight(terms)
+            if same or share >= SIMILAR:
+                scored.append((same, round(weight * share, 6), Match(cause, message, same)))
+        best: dict[int, Match] = {}
+        for *_, match in sorted(scored, key=lambda each: (not each[0], -each[1])):
+            best.setdefault(id(match.cause), match)
+        return list(best.values())
+
+    def _weight(self, terms: set[str]) -> float:
+        return sum(map(self._weights.__getitem__, terms))
+
+
+def _messages(cause: Cause) -> list[str]:
+    return list(dict.fromkeys(cell.message for cell in cause.cells if cell.message))
+
+
+def _terms(text: str) -> set[str]:
+    words = re.findall(r"[a-z][a-z0-9_]*", text.lower())
+    return {*words, *map(" ".join, pairwise(words))}
+
+
+def name_in(text: str) -> str | None:
+    """The name that a text is, as in `y = x.cumsum(0)`; or the operator that an error names."""
+    bare = re.sub(r"^\w+ = ", "", text.strip()[:500])
+    for _ in range(3):
+        bare = re.sub(r"\([^()]*\)?", "", bare)
+    if re.fullmatch(r"[\w.:-]+", bare, re.ASCII):
+        return bare
+    named = re.search(r"\baten(?:::|\.)(\w+)|Exporting the operator :*(\w+) ", text, re.ASCII)
+    return named and (named[1] or named[2])
+
+
+def _keys(name: str) -> list[str]:
+    """What is left to compare of a name: all of it, then its last part. `nn.LayerNorm` and `layer_norm` come out alike."""
+    parts = re.split(r"\.|::", name.lower().replace("_", "").partition("-")[0])
+    parts = [part for part in parts if part not in NAMESPACES] or parts[-1:]
+    return ["".join(parts), parts[-1]]
+
+
+def _named(name: str, names: Sequence[str]) -> list[str]:
+    """Those of `names` that are this operator or case: by the first of its spellings that any has."""
+    whole, last = _keys(name)
+    keys = {other: _keys(other) for other in names}
+    for spelling in filter(None, (whole, last, re.sub(r"\dd$", "", last))):
+        if found := [other for other in names if spelling in keys[other]]:
+            exact = (name, f"torch.{name}")
+            return sorted(found, key=lambda other: (other not in exact, keys[other][0] != spelling))
+    return []
+
+
+def find_untested(text: str, untested: Sequence[Untested]) -> list[Untested]:
+    name, by_name = name_in(text), {each.operator: each for each in untested}
+    return [by_name[found] for found in _named(name, list(by_name))] if name else []
+
+
+def find_cases(text: str, run: Run) -> list[tuple[Tier, str]]:
+    """The cases that the text names or that use it, best first."""
+    name, words = name_in(text), text.lower().split()
+    by_case = grouped((cell.case, cell) for cell in run.cells)
+    graphs = grouped((export.case, export.operators) for export in run.exports.values())
+    named = _named(name, list(by_case)) if name else []
+    keys = set(filter(None, _keys(name))) if name else set()
+
+    def tier(case: str) -> Tier | None:
+        info, cells = run.cases[case], by_case[case]
+        operators = {operator for graph in set(graphs.get(case, ())) for operator in graph}
+        blamed = {cell.blame.op for cell in cells if cell.blame}
+        if name and f"_{_spaced(name)}" in f"_{_spaced(case)}":
+            return Tier.IN_NAME
+        called = {call.lower().replace("_", "") for call in re.findall(r"\.([A-Za-z_]\w*)\(", info.text, re.ASCII)}
+        if keys & (called | {_keys(operator)[0] for operator in blamed}):
+            return Tier.CALLS
+        if keys & {_keys(operator)[1] for operator in operators}:
+            return Tier.GRAPH
+        messages = {cell.message or "" for cell in cells}
+        said = "\n".join(
+            [case, info.summary, info.topic, *info.tags, info.text, *messages, *blamed, *operators]
+        ).lower()
+        return Tier.MENTIONS if words and all(word in said for word in words) else None
+
+    others = [(found, case) for case in by_case if case not in named and case in run.cases and (found := tier(case))]
+    return [(Tier.NAMED, case) for case in named] + sorted(others, key=lambda each: list(Tier).index(each[0]))
+
+
+def _spaced(name: str) -> str:
+    return re.sub(r"[^a-z0-9]+", "_", re.sub(r"^.*::|^(?:torch|nn|F)\.", "", name).lower()).strip("_") or "?"

@@ -1,0 +1,106 @@
+"""A run in a few plain sentences: what works, what is silently wrong, and what to do next."""
+
+import shlex
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from onnx_matrix.records.axes import EXPORT_AXES
+from onnx_matrix.records.cell import Cell, Status
+from onnx_matrix.records.grid import export_point
+from onnx_matrix.records.grouping import grouped
+from onnx_matrix.records.run import CaseInfo, Run
+from onnx_matrix.reporting.answers import Reach, answer, asked, runtimes_in
+from onnx_matrix.reporting.marks import URGENCY, Mark, mark_of
+from onnx_matrix.reporting.published import read_published
+from onnx_matrix.reporting.rules import EVERYWHERE, either, rule
+from onnx_matrix.reporting.tables import is_small
+from onnx_matrix.reporting.text import counted, listed
+
+_NAMES = 4
+_ELSEWHERE = 6
+_REACHES = {
+    Reach.SOME: "in some",
+    Reach.CAVEAT: "only with a caveat",
+    Reach.NONE: "nowhere",
+}
+_DANGERS = {
+    Mark.WRONG: "Silently wrong in {}. The file loads and runs, and the result is not the model's.",
+    Mark.CRASH: "A crash, or a limit reached, in {}.",
+    Mark.ERROR: "The set-up broke, so nothing is known of some cells, in {}.",
+}
+
+
+class Sentence(NamedTuple):
+    text: str
+    mark: Mark | None = None
+    command: str = ""
+
+
+def summary(run: Run) -> list[Sentence]:
+    cells = asked(run.cells)
+    if not cells:
+        return []
+    by_case = grouped((cell.case, cell) for cell in cells)
+    sentences = list(_what_works(run, by_case))
+    marked = grouped((mark_of(cell), cell) for cell in cells)
+    for mark, text in _DANGERS.items():
+        if mark in marked:
+            # With one case, its name says nothing and the runtimes do.
+            names = (cell.case if len(by_case) > 1 else " ".join(cell.column) for cell in marked[mark])
+            sentences.append(Sentence(text.format(listed(list(dict.fromkeys(names)), _NAMES)), mark))
+    failing = [cell for cell in reversed(cells) if cell.status == Status.FAIL and cell.case in run.cases]
+    if worst := min(failing, key=lambda cell: URGENCY[mark_of(cell)], default=None):
+        text = "Next, ask why the worst failure happens. With `fix` in place of `explain`, it looks for a way round."
+        sentences.append(Sentence(text, command=_command("explain", run.cases[worst.case], worst)))
+    return sentences
+
+
+def elsewhere(run: Run) -> list[Sentence]:
+    """Bundled cases that pass all over this grid, and where the published, wider one has them fail."""
+    troubled = {cell.case for cell in asked(run.cells) if cell.status not in (Status.PASS, Status.SKIP)}
+    passing = {cell.case for cell in run.cells if cell.status == Status.PASS} - troubled
+    # A workaround isn't there to fail.
+    shown = {
+        name
+        for name in passing & run.cases.keys()
+        if run.cases[name].bundled and "workaround" not in run.cases[name].tags
+    }
+    if not shown:
+        return []
+    here = {cell.key for cell in run.cells}
+    found = []
+    for case, cells in grouped((cell.case, cell) for cell in asked(read_published(shown).cases.cells)).items():
+        if failing := [cell for cell in cells if cell.status == Status.FAIL and cell.key not in here]:
+            worst = min(reversed(failing), key=lambda cell: URGENCY[mark_of(cell)])
+            mark = mark_of(worst)
+            alike = [cell for cell in failing if mark_of(cell) == mark and cell.column == worst.column]
+            pattern = dict.fromkeys(map(export_point, cells), False) | dict.fromkeys(map(export_point, alike), True)
+            runtime = "" if mark == Mark.EXPORT else f" in {' '.join(worst.column)}"
+            text = f"{case}: {mark.meaning}{runtime}: {rule(pattern, clauses=2)}"
+            found.append(Sentence(text, mark, _command("run", run.cases[case], worst)))
+    return sorted(found, key=lambda sentence: URGENCY[sentence.mark or Mark.PASS])[:_ELSEWHERE]
+
+
+def _what_works(run: Run, by_case: dict[str, list[Cell]]) -> Iterator[Sentence]:
+    runtimes = runtimes_in(run)
+    answers = {case: answer(cells, runtimes) for case, cells in by_case.items()}
+    if is_small(run):
+        for case, found in answers.items():
+            where = "" if found.rule == EVERYWHERE else f": {found.rule}"
+            verb = "works" if found.reach == Reach.CAVEAT else "works in"
+            yield Sentence(f"{case} {verb} {found.runtimes}{where}." if found.rule else f"{case}: {found.runtimes}.")
+        return
+    counts = Counter(found.reach for found in answers.values())
+    first = f"{counts[Reach.ALL]:,} {'has' if counts[Reach.ALL] == 1 else 'have'} an export that works in "
+    parts = [first + ("every runtime" if len(runtimes) > 1 else " ".join(runtimes[0]))]
+    parts += [f"{counts[reach]:,} {text}" for reach, text in _REACHES.items() if counts[reach]]
+    unknown = f" Nothing is known of {counts[Reach.UNKNOWN]:,}." if counts[Reach.UNKNOWN] else ""
+    yield Sentence(f"Of {counted(len(answers), 'case')}, {either(parts, 'and')}.{unknown}")
+
+
+def _command(verb: str, case: CaseInfo, cell: Cell) -> str:
+    axes: Sequence[str] = [word for axis in EXPORT_AXES for word in (axis.flag.name, str(getattr(cell, axis.name)))]
+    subject = case.name if case.bundled else f"./{case.path}" if case.path.startswith("-") else case.path
+    runtime = ("--runtime", "==".join(cell.column))
+    return shlex.join(["onnx-matrix", verb, subject, *(axes if cell.torch else ()), *runtime, *case.arguments])
