@@ -39,9 +39,10 @@ class Cause(Struct, frozen=True, kw_only=True):
 
     @property
     def example(self) -> Cell:
-        """The newest cell with the worst mark and the commonest message."""
+        """The newest cell with the worst mark and the commonest message; one that blames a line, if any does."""
         mark = self.mark
         worst = [cell for cell in self.cells if mark_of(cell) == mark]
+        worst = [cell for cell in worst if cell.blame] or worst
         usual = Counter(cell.message for cell in worst).most_common(1)[0][0]
         return next(cell for cell in reversed(worst) if cell.message == usual)
 

@@ -8,10 +8,10 @@ from onnx_matrix.records.grid import runtimes_of
 from onnx_matrix.records.grouping import grouped
 from onnx_matrix.reporting.answers import answer, asked, passing_rule
 from onnx_matrix.reporting.causes import Cause, causes
-from onnx_matrix.reporting.marks import URGENCY, Mark, mark_of, title_of
+from onnx_matrix.reporting.marks import BEFORE_RUNTIMES, URGENCY, Mark, mark_of, title_of
 from onnx_matrix.reporting.rules import either
 from onnx_matrix.reporting.screen import Screen, Style
-from onnx_matrix.reporting.search import Errors, Match, Tier, find_cases, find_untested
+from onnx_matrix.reporting.search import Errors, Match, Tier, find_cases, find_untested, is_error
 from onnx_matrix.reporting.site import Site
 from onnx_matrix.reporting.terminal_matrix import style_of
 from onnx_matrix.reporting.text import counted, listed, one_line
@@ -34,7 +34,7 @@ class Lookup:
 
     def answer(self, text: str) -> str | None:
         """None if nothing is like the text."""
-        matches = Errors(self._causes).closest(text) if len(text.split()) > 1 else []
+        matches = Errors(self._causes).closest(text) if is_error(text) else []
         same = [match for match in matches if match.same]
         if same:
             self._draw_error(same)
@@ -50,7 +50,7 @@ class Lookup:
         for each in untested[:_IN_FULL]:
             self._screen.heading(f"torch.{each.operator} was left out of the sweep: {each.reason}.")
         # An operator is swept on one release. The cases that use it know since when it works.
-        shown = [*named[:2], *(case for tier, case in cases if tier != Tier.NAMED and self._run.cases[case].bundled)]
+        shown = [*named[:1], *(case for tier, case in cases if tier != Tier.NAMED and self._run.cases[case].bundled)]
         shown = list(dict.fromkeys([*shown, *(case for _, case in cases if not shown)]))[:_IN_FULL]
         for case in named[:1] if named and self._run.cases[named[0]].bundled else shown:
             self._draw_case(case, [cause for cause in self._causes if case in cause.cases])
@@ -68,7 +68,7 @@ class Lookup:
         self._draw_cause(first.cause, first.message, indent=0, cases=True)
         cells = grouped((cell.case, cell) for cell in first.cause.cells)
         # A case with a way round says most, and a short one is the easiest to read.
-        case = min(cells, key=lambda name: (name not in self._workarounds, len(self._run.cases[name].text)))
+        case = min(cells, key=lambda name: (-len(self._workarounds.get(name, ())), len(self._run.cases[name].text)))
         self._draw_case(case, [])
         self._draw_remedies(cells[case])
         if others:
@@ -92,7 +92,8 @@ class Lookup:
         by_runtime = grouped((cell.column, cell) for cell in cells)
         for runtime in runtimes_of(cells):
             where = passing_rule(by_runtime[runtime])
-            marks = set(map(mark_of, by_runtime[runtime]))
+            reached = [cell for cell in by_runtime[runtime] if cell.stage not in BEFORE_RUNTIMES]
+            marks = set(map(mark_of, reached or by_runtime[runtime]))
             mark = (
                 Mark.PASS if where else Mark.PARTIAL if Mark.PARTIAL in marks else min(marks, key=URGENCY.__getitem__)
             )

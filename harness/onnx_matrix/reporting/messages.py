@@ -20,7 +20,7 @@ INCIDENTAL = (
     (r"(?<![\w/])(?:\.\.)?/[\w./+-]+|\b[A-Za-z]:\\[^\s'\"]+", "_"),
     (r"(?<!aten::)(?<!aten\.)\b(?:node_[\w.]+|(?:onnx::)?[A-Za-z]\w{0,60}_\d+)\b", "_"),
     # Torch releases spell one operator as fft_rfft, ::fft_rfft and 'aten::fft_rfft', and raise different classes.
-    (r"\baten::|(?<!\w)::|['\"`‘’“”]", ""),
+    (r"\baten::|(?<!\w)::|['\"`\u2018\u2019\u201c\u201d]", ""),
     (r" +(?:Please feel free to|Support for this operator was added|\(Size-like symbols).{0,130}", ""),
     (r"^[\w.]+(?:Error|Exception): (?=Exporting the operator|Unsupported: )", ""),
     (r"\b0x[0-9a-fA-F]+|(?<![\w.])-?\d+(?:\.\d+)*(?:e[-+]?\d+)?", "0"),

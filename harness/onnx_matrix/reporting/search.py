@@ -9,19 +9,21 @@ from collections import Counter
 from collections.abc import Sequence
 from enum import StrEnum
 from itertools import pairwise
+from operator import itemgetter
 from typing import NamedTuple
 
 from onnx_matrix.records.grouping import grouped
 from onnx_matrix.records.run import Run
 from onnx_matrix.reporting.causes import Cause
-from onnx_matrix.reporting.messages import signature
+from onnx_matrix.reporting.messages import LONGEST, signature
 from onnx_matrix.reporting.site import Untested
 
 NAMESPACES = ("torch", "nn", "functional", "f", "tensor", "aten", "onnx", "ops", "default")
 """Parts of a dotted name that say nothing of which operator it is."""
 SAME = 0.9
-"""The share of a message's words, by weight, that an error must have to be the same; or of its own, if a fragment."""
+"""The share of a message's words, by weight, that an error must have to be the same."""
 SIMILAR = 0.3
+"""The share of its words and pairs that it must have to be shown at all."""
 
 
 class Tier(StrEnum):
@@ -46,30 +48,32 @@ class Errors:
 
     def __init__(self, causes: Sequence[Cause]) -> None:
         self._entries = [
-            (cause, message, _terms(text))
+            (cause, message, _terms(text), {cell.blame.op for cell in cause.cells if cell.blame})
             for cause in causes
             for text, message in {signature(each): each for each in _messages(cause)}.items()
         ]
-        counts = Counter(term for _, _, terms in self._entries for term in terms)
+        counts = Counter(term for _, _, terms, _ in self._entries for term in terms)
         self._weights = {term: math.log(1 + len(self._entries) / count) for term, count in counts.items()}
 
     def closest(self, error: str) -> list[Match]:
-        """The causes whose message is like the error: those that are the same first, then by closeness."""
+        """The causes that are like the error: the same ones, those that blame the operator it names, then the rest."""
         query = _terms(signature(error))
+        # Dynamo wraps a cause in an error that has nothing of it but the operator.
+        operators = set(re.findall(r"\baten(?:::|\.)[\w.]*\w", error[-LONGEST:], re.ASCII))
         scored = []
-        for cause, message, terms in self._entries:
+        for cause, message, terms, blamed in self._entries:
             shared = terms & query
-            if sum(" " in term for term in shared) < min(2, sum(" " in term for term in terms)) or not shared:
-                continue
             weight = self._weight(shared)
+            share = weight / (self._weight(terms) or 1)
+            phrased = sum(" " in term for term in shared) >= min(2, sum(" " in term for term in terms), len(query) // 2)
             own = {term for term in terms if " " not in term and not term.endswith("error")}
-            fragment = len(shared) == len(query)
-            same = fragment or (bool(own) and self._weight(own & query) >= SAME * self._weight(own))
-            share = weight / self._weight(terms)
-            if same or share >= SIMILAR:
-                scored.append((same, round(weight * share, 6), Match(cause, message, same)))
+            whole = bool(own) and self._weight(own & query) >= SAME * self._weight(own)
+            same = bool(shared) and phrased and (whole or shared == query)
+            if same or operators & blamed or (phrased and share >= SIMILAR):
+                rank = 0 if same else 1 if operators & blamed else 2
+                scored.append(((rank, -round(weight * share, 6)), Match(cause, message, same)))
         best: dict[int, Match] = {}
-        for *_, match in sorted(scored, key=lambda each: (not each[0], -each[1])):
+        for _, match in sorted(scored, key=itemgetter(0)):
             best.setdefault(id(match.cause), match)
         return list(best.values())
 
@@ -86,19 +90,29 @@ def _terms(text: str) -> set[str]:
     return {*words, *map(" ".join, pairwise(words))}
 
 
+def is_error(text: str) -> bool:
+    """Whether the text is several words, and not a call such as `nn.Conv2d(3, 8, 3)`."""
+    return bool(re.search(r"\s", _bare(text)))
+
+
+def _bare(text: str) -> str:
+    """Less any assignment and arguments."""
+    text = re.sub(r"^\w+ = ", "", text.strip()[:500], flags=re.ASCII)
+    for _ in range(3):
+        text = re.sub(r"(?<=\w)\([^()]*(?:\)|$)", "", text, flags=re.ASCII)
+    return text
+
+
 def name_in(text: str) -> str | None:
     """The name that a text is, as in `y = x.cumsum(0)`; or the operator that an error names."""
-    bare = re.sub(r"^\w+ = ", "", text.strip()[:500])
-    for _ in range(3):
-        bare = re.sub(r"\([^()]*\)?", "", bare)
-    if re.fullmatch(r"[\w.:-]+", bare, re.ASCII):
+    if re.fullmatch(r"[\w.:-]+", bare := _bare(text), re.ASCII):
         return bare
-    named = re.search(r"\baten(?:::|\.)(\w+)|Exporting the operator :*(\w+) ", text, re.ASCII)
+    named = re.search(r"\baten(?:::|\.)(\w+)|Exporting the operator :*(\w+) ", text[-LONGEST:], re.ASCII)
     return named and (named[1] or named[2])
 
 
 def _keys(name: str) -> list[str]:
-    """What is left to compare of a name: all of it, then its last part. `nn.LayerNorm` and `layer_norm` come out alike."""
+    """What is left to compare of a name: all of it, and its last part. `nn.LayerNorm` is then `layer_norm`."""
     parts = re.split(r"\.|::", name.lower().replace("_", "").partition("-")[0])
     parts = [part for part in parts if part not in NAMESPACES] or parts[-1:]
     return ["".join(parts), parts[-1]]

@@ -129,7 +129,7 @@ def _draw_by_runtime(
 
 
 def _draw_marks(screen: Screen, cells: list[Cell]) -> bool:
-    """A row for each case, release and exporter, with a mark for each opset. False, with nothing drawn, if too large."""
+    """A row for each case, release and exporter, with a mark for each opset. False, drawing nothing, if too large."""
     *outer, inner = EXPORT_AXES
     runtimes = runtimes_of(cells)
     values = sorted({getattr(cell, inner.name) for cell in cells}, key=inner.order)

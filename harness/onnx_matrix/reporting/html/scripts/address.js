@@ -15,8 +15,11 @@ export function link(changes) {
 export const viewLink = (view, changes) => link({ view, case: null, cause: null, ...changes });
 export const caseLink = (name, cause) => viewLink(null, { case: name, cause });
 
-/** Go to `link(changes)`. With `replace`, Back skips the present address, as it should between keystrokes. */
-export function go(changes, replace = false) {
-  if (replace) location.replace(link(changes));
-  else location.hash = link(changes);
+/** Go to an address. Setting `location.hash` would scroll to the top whenever it became empty. */
+export function visit(href, replace = false) {
+  history[replace ? "replaceState" : "pushState"](null, "", href);
+  dispatchEvent(new Event("visit"));
 }
+
+/** Go to `link(changes)`. With `replace`, Back skips the present address, as it should between keystrokes. */
+export const go = (changes, replace) => visit(link(changes), replace);

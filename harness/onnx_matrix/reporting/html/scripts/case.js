@@ -1,11 +1,12 @@
 // One case: for each runtime, a torch × opset grid for each exporter.
-import { address, viewLink } from "./address.js";
-import { causeRow, causesOf } from "./causes.js";
-import { axes, casesByName, exportAxes, phrase } from "./data.js";
-import { h, joined, pagedList, scrolling, unseen } from "./dom.js";
-import { nothingFound } from "./filters.js";
+import { address, caseLink, viewLink } from "./address.js";
+import { asked, passingRule } from "./answers.js";
+import { causeList, causesOf } from "./causes.js";
+import { axes, cases, casesByName, exportAxes, isSmall, phrase } from "./data.js";
+import { h, joined, scrolling, unseen } from "./dom.js";
+import { freshLink, unfiltered } from "./filters.js";
 import { chip, legend, ruleText, runtimeName, tally, total } from "./marks.js";
-import { answer } from "./overview.js";
+import { answerBox } from "./overview.js";
 import { listing, origin } from "./source.js";
 
 const STEPS = { ArrowLeft: [0, -1], ArrowRight: [0, 1], ArrowUp: [-1, 0], ArrowDown: [1, 0] };
@@ -63,24 +64,23 @@ function grid(some, { torches, byOpset, caption }) {
   return table;
 }
 
-/** Where a case passes in a runtime, over the whole run. "Never" is said only if its cells were judged. */
-function passes(subject, runtime) {
-  const rule = subject.runtime_rules[runtime.index];
-  if (rule) return h("div.passes", h("span.quiet", "passes"), ruleText(rule));
-  const counts = tally(subject.cells.filter((cell) => cell.runtime === runtime));
-  let words = "never passes";
+/** Where a case passes, from its cells in one runtime. "Never" is said only if they were judged. */
+function passes(here) {
+  const rule = passingRule(asked(here));
+  if (rule) return h("div.passes", h("span.quiet", "passes"), here.length > 1 && ruleText(rule));
+  const counts = tally(here);
+  let words = here.length > 1 ? "never passes" : "doesn’t pass";
   if (counts.partial) words = "only with a caveat";
   else if (counts.error || counts.skip === total(counts)) words = "not known";
   return h("div.passes.quiet", words);
 }
 
-function runtimeCard(subject, runtime, shown) {
+function runtimeCard(runtime, shown) {
   const here = shown.filter((cell) => cell.runtime === runtime);
   if (!here.length) return null;
   // Every grid starts from the same row, so that one torch release reads straight across.
   const torches = valuesOf("torch", shown).reverse();
   const byOpset = valuesOf("opset", shown).length > 1;
-  const exporters = valuesOf("exporter", shown);
   // The rows and columns are torch and the opset. Each combination on the other axes has a grid of its own.
   const others = exportAxes.filter(({ name }) => name !== "torch" && name !== "opset" && valuesOf(name, shown).length > 1);
   const sorted = others.reduceRight((some, { name }) => valuesOf(name, some).flatMap((value) => some.filter((cell) => cell.export[name] === value)), here);
@@ -88,7 +88,7 @@ function runtimeCard(subject, runtime, shown) {
     .map(([caption, some]) => grid(some, { torches, byOpset, caption: caption || false }));
   return h(
     "section.card.runtime-card",
-    h("div.card-head", h("h2", runtimeName(runtime)), passes(subject, runtime)),
+    h("div.card-head", h("h2", runtimeName(runtime)), passes(here)),
     scrolling(`Cells of ${runtime.label}`, h("div.grids", grids)),
   );
 }
@@ -101,36 +101,54 @@ function constants(shown) {
   });
 }
 
-export function caseHeadline() {
-  const name = address().get("case");
+/** The case that the address names; a run of one case opens on it. */
+export const openCase = () => address().get("case") ?? (cases.length === 1 && !["view", "q"].some((name) => address().has(name)) ? cases[0].name : null);
+
+/** The filters, unless they would hide the case or the cause that a link came for. */
+function reaching(chosen, subject) {
+  const wanted = subject.cells.filter((cell) => String(cell.cause?.index) === address().get("cause"));
+  const shown = chosen.allOf(subject);
+  return shown.some((cell) => !wanted.length || wanted.includes(cell)) ? chosen : unfiltered();
+}
+
+export function caseHeadline(filters) {
+  const name = openCase();
   const subject = casesByName.get(name);
-  const back = h("a", { href: viewLink(null) }, "All cases");
+  const back = h("a", { href: viewLink(subject?.swept ? "torch" : null) }, address().has("q") ? "Search results" : subject?.swept ? "All operators" : "All cases");
   if (!subject) return h("div.case-head", h("p.crumbs", back), h("h1", `This run has no case called ${name}`));
-  const topic = subject.topic && h("a", { href: viewLink(null, { topic: subject.topic }) }, subject.topic.replaceAll("_", " "));
+  const chosen = reaching(filters, subject);
+  const topic = subject.topic && h("a", { href: freshLink({ view: subject.swept ? "torch" : null, topic: subject.topic }) }, subject.topic.replaceAll("_", " "));
+  const related = (label, other) =>
+    h("div.related", h("p", `${label} `, h("a", { href: caseLink(other.name) }, other.name), " ", h("span.quiet", other.summary)), chosen.cellsOf(other).length > 0 && answerBox(other, chosen));
+  const cured = cases.filter((other) => other.workarounds.includes(subject));
   return h(
     "div.case-head",
-    h("p.crumbs", joined([back, topic], " / ")),
+    cases.length > 1 && h("p.crumbs", joined([back, topic], " / ")),
     h("h1", subject.name),
     subject.summary && h("p", subject.summary),
     h("p.quiet", joined([h("code", subject.path), origin(subject), subject.tags.join(", ")], " · ")),
-    answer(subject),
+    cured.length > 0 && h("p", "A way round for ", joined(cured.map((other) => h("a", { href: caseLink(other.name) }, other.name)), ", "), "."),
+    chosen !== filters && h("p.notice", "The filters hide what this link is for, so every cell of the case is shown."),
+    h("div.answers", h("div.own", h("p.quiet", "What works"), answerBox(subject, chosen)), subject.workarounds.map((other) => related("Workaround:", other))),
   );
 }
 
-export function caseView(chosen) {
-  const subject = casesByName.get(address().get("case"));
+export function caseView(filters) {
+  const subject = casesByName.get(openCase());
   if (!subject) return null;
-  const shown = chosen.cellsOf(subject);
-  if (!shown.length) return nothingFound("cells");
-  const entries = causesOf(shown);
-  const outlined = entries.find(({ cause }) => String(cause.index) === address().get("cause"));
+  const chosen = reaching(filters, subject);
+  const shown = chosen.allOf(subject);
+  const entries = causesOf(chosen.cellsOf(subject));
+  const outlined = shown.find((cell) => String(cell.cause?.index) === address().get("cause"));
   const rows = valuesOf("torch", shown).length > 1 && "Rows are torch releases";
-  return [
+  const grids = [
     h("div.caption", h("p.size", joined([rows, constants(shown).join(", ")], " · ")), legend(tally(shown))),
-    outlined && h("p.outlined", "Outlined: ", h("code", outlined.cause.message)),
-    h("div.runtime-cards", chosen.runtimes.map((runtime) => runtimeCard(subject, runtime, shown))),
-    entries.length > 0 &&
-      h("section.card", h("div.card-head", h("h2", "Why not the others")), pagedList(h("ul.causes"), entries, 30, (entry) => causeRow(entry, subject))),
-    subject.text !== null && h("section.card", h("div.card-head", h("h2", "Source")), listing(subject, shown)),
+    outlined && h("p.outlined", "Outlined: ", h("code", outlined.verdict.message)),
+    h("div.runtime-cards", chosen.runtimes.map((runtime) => runtimeCard(runtime, shown))),
+  ];
+  const failures = entries.length > 0 && causeList("What fails, and the way round", entries, chosen, { within: subject });
+  return [
+    isSmall ? [failures, grids] : [grids, failures],
+    subject.text !== "" && h("section.card", h("div.card-head", h("h2", "Source")), listing(subject, shown)),
   ];
 }

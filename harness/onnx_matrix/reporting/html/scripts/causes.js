@@ -1,81 +1,149 @@
 // Failures by root cause, the dangerous kinds first.
 import { caseLink } from "./address.js";
-import { causes, cells } from "./data.js";
-import { counted, disclosure, h, joined, number, pagedList } from "./dom.js";
+import { commandList } from "./commands.js";
+import { causes, cells, isSmall, reachedRuntime } from "./data.js";
+import { counted, disclosure, distinct, h, joined, number, pagedList } from "./dom.js";
 import { nothingFound } from "./filters.js";
-import { cellLink, mark, ruleText, verdictText } from "./marks.js";
+import { cellLink, labelled, mark, ruleText, urgency } from "./marks.js";
+import { cellPoint, exportPoint, patternOf, sharedRule } from "./rules.js";
+import { closest } from "./search.js";
+import { blamedLine } from "./source.js";
+import { waysRound } from "./ways.js";
 
 const SECTIONS = {
   error: ["Set-up errors", "The harness or an environment broke, so nothing is known of these cells."],
   wrong: ["Silently wrong", "It exports, loads and runs without complaint, and the result is wrong."],
   crash: ["Crashes and limits", "The process died, or ran out of time or memory."],
-  refusal: ["Refusals", "The exporter or the runtime said no."],
+  export: ["Failed exports", "The exporter wrote no file."],
+  refusal: ["Refusals", "There is a file, and the runtime said no."],
   opset: ["Another opset", "The exporter wrote a file, but not at the opset that was asked for."],
   partial: ["Caveats", "The values are right, but something else differs."],
   skip: ["Skipped", "The question can’t be asked here."],
 };
 
-/** The causes of some cells, in the run's order, each with its cells among them. */
+/** The causes of some cells, worst first, each with its cells among them and the worst verdict of those. */
 export function causesOf(some) {
-  const groups = Map.groupBy(some.filter((cell) => cell.cause), (cell) => cell.cause);
-  return [...groups].map(([cause, its]) => ({ cause, its })).sort((a, b) => a.cause.index - b.cause.index);
+  const entries = [...Map.groupBy(some.filter((cell) => cell.cause), (cell) => cell.cause)].map(([cause, its]) => {
+    const [severity] = distinct(its.map((cell) => cell.verdict.severity)).sort((a, b) => urgency(a) - urgency(b));
+    return { cause, its, severity };
+  });
+  return entries.sort((a, b) => urgency(a.severity) - urgency(b.severity) || a.cause.index - b.cause.index);
 }
 
-export const caseRule = (cause, subject) => cause.case_rules[cause.cases.indexOf(subject)];
+/** Where a cause has the cells `its`, among those that `ran` gives for each case. */
+export function causeRule(cause, its, ran) {
+  const patterns = [...Map.groupBy(its, (cell) => cell.export.case)].map(([subject, inside]) => {
+    const others = ran(subject).filter((cell) => !cause.runtime || cell.runtime.name === cause.runtime);
+    return patternOf(others, inside, cause.runtime ? cellPoint : exportPoint);
+  });
+  return sharedRule(patterns);
+}
+
+/** The cell that says most: with the message that was searched for, then with a way round, a line, and passes nearby. */
+function exampleOf({ its, severity, message }) {
+  const passes = new Map();
+  for (const subject of distinct(its.map((cell) => cell.export.case))) {
+    for (const { runtime, verdict } of subject.cells) if (verdict.status === "pass") passes.set(runtime, (passes.get(runtime) ?? 0) + 1);
+  }
+  const merits = [
+    (cell) => cell.verdict.message === message,
+    (cell) => cell.verdict.severity === severity,
+    (cell) => Boolean(cell.verdict.remedy),
+    (cell) => cell.export.case.workarounds.length,
+    (cell) => Boolean(cell.verdict.blame),
+    (cell) => passes.get(cell.runtime) ?? 0,
+  ];
+  return merits.reduce((some, merit) => {
+    const most = some.reduce((best, cell) => Math.max(best, merit(cell)), 0);
+    return some.filter((cell) => Number(merit(cell)) === most);
+  }, its).at(-1);
+}
 
 /** A failed export counts once, however many runtimes were waiting for it. */
 function extent({ cause, its }) {
   return cause.runtime ? counted(its.length, "cell") : counted(new Set(its.map((cell) => cell.export)).size, "export");
 }
 
-function affected({ cause, its }) {
-  const subjects = [...new Set(its.map((cell) => cell.export.case))];
+function affected({ cause, its }, chosen, example) {
+  const byCase = Map.groupBy(its, (cell) => cell.export.case);
+  const others = [...byCase.keys()].filter((subject) => subject !== example.export.case);
   const named = (subject) => h("a", { href: caseLink(subject.name, cause.index) }, subject.name);
-  if (subjects.length === 1 || (subjects.length <= 3 && !cause.rule.startsWith("varies"))) {
-    return h("p.affected", joined(subjects.map(named), ", "));
-  }
-  const row = (subject) => h("li", named(subject), " ", h("span.quiet", caseRule(cause, subject)));
-  const names = subjects.slice(0, 3).map((subject) => subject.name).join(", ") + (subjects.length > 3 ? ", …" : "");
-  return disclosure([h("b", `${number(subjects.length)} cases`), `: ${names}`], () => pagedList(h("ul.plain"), subjects, 30, row));
+  const row = (subject) => h("li", named(subject), " ", h("span.quiet", causeRule(cause, byCase.get(subject), chosen.cellsOf)));
+  return [
+    h("p.affected", "In ", named(example.export.case)),
+    others.length > 0 && disclosure(`and ${counted(others.length, "other case")}`, () => pagedList(h("ul.plain"), others, 30, row)),
+  ];
 }
 
-/** One cause. Within a case, `subject` narrows the rule and the message to that case. */
-export function causeRow(entry, subject) {
+/** One bad file fails in each runtime in that runtime's way. */
+function symptoms({ cause, its }, example) {
+  const reached = its.filter((cell) => reachedRuntime(cell) && cell.export.case === example.export.case);
+  const each = [...Map.groupBy(reached, (cell) => cell.runtime).values()].map((some) => some.at(-1));
+  if (cause.runtime || distinct(each.map((cell) => cell.verdict.message)).length < 2) return null;
+  const row = (cell) => h("li", h("a", { href: cellLink(cell) }, cell.runtime.label), " ", labelled(cell.verdict), h("code.message", cell.verdict.message));
+  return disclosure(`How it shows in ${number(each.length)} runtimes`, () => h("ul.plain", each.map(row)));
+}
+
+function causeRow(entry, chosen, within) {
   const { cause, its } = entry;
-  const example = its.findLast((cell) => cell.verdict.message === cause.message) ?? its.at(-1);
-  const culprit = cause.runtime ?? (cause.stage === "compare" && cause.symptom !== "unverified" ? "the exporter" : null);
+  const example = exampleOf(entry);
+  const { verdict } = example;
   return h(
     "li.cause",
-    mark(cause.severity),
-    h("div.what", h("b", verdictText(cause)), culprit && h("span.quiet", cause.runtime ? `in ${culprit}` : `from ${culprit}`)),
-    h("div.why", h("code.message", example.verdict.message ?? "no message"), !subject && affected(entry)),
-    h("div.where", ruleText(subject ? caseRule(cause, subject) : cause.rule)),
+    mark(verdict.severity),
+    h("div.what", h("b", verdict.title), h("span.quiet", cause.whose.replace("'", "’"))),
+    h(
+      "div.why",
+      h("code.message", verdict.message ?? "no message"),
+      verdict.tried && h("p.quiet", verdict.tried),
+      symptoms(entry, example),
+      !within && affected(entry, chosen, example),
+      verdict.blame && blamedLine(verdict.blame),
+      waysRound(example),
+      isSmall && verdict.status === "fail" && !verdict.remedy && commandList(example, "Find a fix"),
+    ),
+    h("div.where", ruleText(causeRule(cause, its, chosen.cellsOf))),
     h("a.extent", { href: cellLink(example), title: "Open one of them" }, extent(entry)),
   );
 }
 
-function causeFound(chosen, { cause, its }) {
-  if (chosen.verdict && cause.severity !== chosen.verdict) return false;
-  if (!chosen.searching) return true;
-  const texts = new Set(its.flatMap((cell) => [cell.verdict.message, cell.verdict.blame?.op, cell.export.case.name]));
-  return chosen.finds([cause.runtime, cause.rule, verdictText(cause), ...texts].join("\n"));
+/** A card of causes. They needn't name their cases `within` one. */
+export function causeList(title, entries, chosen, { within, note, size = 12, kind = "plain" } = {}) {
+  return h(
+    `section.card.causes-${kind}`,
+    h("div.card-head", h("h2", title), note && h("span.quiet", note)),
+    pagedList(h("ul.causes"), entries, size, (entry) => causeRow(entry, chosen, within)),
+  );
+}
+
+export const shownCauses = (chosen) => causesOf(chosen.judged(chosen.cases.flatMap(chosen.cellsOf)));
+
+/** Those of some entries that an error's `matches` name, in the order of the matches. */
+export function matching(matches, entries) {
+  const byCause = new Map(entries.map((entry) => [entry.cause, entry]));
+  return matches.filter(({ cause }) => byCause.has(cause)).map(({ cause, message }) => ({ ...byCause.get(cause), message }));
 }
 
 export const causesHeadline = () =>
-  h("div.headline", h("h1", "Why it fails"), h("p.quiet", "Each cause, with a rule for where it occurs. A failed export counts once."));
+  h("div.headline", h("h1", "Why it fails"), h("p.quiet", "Each cause, with whose fault it is and where it occurs. A failed export counts once."));
 
 export function causesView(chosen) {
   if (!causes.length) return h("p.empty", cells.length ? "Every cell passes." : "This run has no cells.");
-  const entries = causesOf(chosen.cases.flatMap(chosen.cellsOf)).filter((entry) => causeFound(chosen, entry));
+  const entries = shownCauses(chosen);
+  const caption = (some) => h("div.caption", h("p.size", counted(some.length, "cause")));
+  if (chosen.searching) {
+    const mentions = ({ cause, its }) => {
+      const texts = distinct(its.flatMap(({ verdict, export: made }) => [verdict.message, verdict.title, verdict.blame?.op, made.case.name]));
+      return chosen.finds([cause.whose, ...texts].join("\n"));
+    };
+    const close = matching(closest(chosen.q), entries);
+    const found = [...close, ...entries.filter((entry) => !close.some(({ cause }) => cause === entry.cause) && mentions(entry))];
+    return found.length ? [caption(found), causeList("Closest first", found, chosen)] : nothingFound("causes");
+  }
   if (!entries.length) return nothingFound("causes");
-  const sections = [...Map.groupBy(entries, ({ cause }) => cause.severity)].map(([severity, members]) => {
-    const [title, meaning] = SECTIONS[severity];
-    return h(
-      `section.card.causes-${severity}`,
-      h("div.card-head", h("h2", title, " ", h("small", counted(members.length, "cause"))), h("span.quiet", meaning)),
-      pagedList(h("ul.causes"), members, chosen.verdict ? 200 : 12, (entry) => causeRow(entry)),
-    );
+  const sections = [...Map.groupBy(entries, ({ severity }) => severity)].map(([kind, members]) => {
+    const [title, note] = SECTIONS[kind];
+    return causeList([title, " ", h("small", counted(members.length, "cause"))], members, chosen, { note, kind, size: chosen.verdict ? 50 : 6 });
   });
-  const note = chosen.narrowed ? ". Counts follow the filters; rules speak of the whole run." : "";
-  return [h("div.caption", h("p.size", counted(entries.length, "cause"), note)), sections];
+  return [caption(entries), sections];
 }

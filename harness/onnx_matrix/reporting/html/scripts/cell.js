@@ -1,13 +1,16 @@
 // One cell, in a drawer over whichever view is open.
-import { caseLink, go, viewLink } from "./address.js";
-import { caseRule } from "./causes.js";
+import { asked } from "./answers.js";
+import { caseLink, go } from "./address.js";
+import { causeRule } from "./causes.js";
 import { commandList } from "./commands.js";
 import { blamedOperator, findCell, longText, placeOf, placeText } from "./data.js";
-import { byId, counted, disclosure, fill, h, number, unseen } from "./dom.js";
+import { byId, counted, disclosure, distinct, fill, h, number, unseen } from "./dom.js";
+import { freshLink } from "./filters.js";
 import { cellHistory } from "./history.js";
-import { cellLink, labelled, mark, ruleText, verdictText } from "./marks.js";
-import { listing } from "./source.js";
+import { cellLink, labelled, mark, ruleText } from "./marks.js";
+import { blamedLine, listing } from "./source.js";
 import { environmentDetails, facts } from "./versions.js";
+import { waysRound } from "./ways.js";
 
 const STAGES = ["environment", "eager", "export", "load", "run", "compare"];
 
@@ -20,30 +23,35 @@ function stages({ verdict, export: made }) {
     if (!made.torch && i !== stop && (stage === "eager" || stage === "export")) return null;
     if (i > stop) return h("li.unreached", h("span.absent"), stage, unseen(": not reached"));
     if (i < stop) return h("li", mark("pass"), stage, unseen(": done"));
-    return h("li.stopped", mark(verdict.severity), stage, unseen(`: ${verdictText(verdict)}`));
+    return h("li.stopped", mark(verdict.severity), stage, unseen(`: ${verdict.title}`));
   });
   return h("ol.stages", { "aria-label": "Stages" }, steps);
 }
 
-function errorSize({ output, wrong, total, max_error: error, max_reference: reference }) {
+function errorSize({ output, wrong, total, max_error: error, max_reference: reference }, message = "") {
   const share = total ? ` (${figure((100 * wrong) / total)}%)` : "";
+  // The largest error is the largest finite one, so it is 0 when every wrong value is a NaN or an infinity.
+  const finite = error !== 0 && `${figure(error)}, where the reference reaches ${figure(reference)}`;
+  const endless = (error === 0 || message.includes("NaN or infinity")) && "NaN or infinity in other places than the reference has";
   return [
     ["Wrong values", `${number(wrong)} of ${number(total)}${share} in output ${output.replace(/^output /, "")}`],
-    ["Largest error", `${figure(error)}, where the reference reaches ${figure(reference)}`],
+    ["Largest error", [endless, finite].filter(Boolean).join("; otherwise ")],
   ];
 }
 
 function findings({ verdict, cause, export: made }) {
   const { blame, fault, deviation } = verdict;
-  const others = (cause?.cases.length ?? 1) - 1;
+  const others = cause ? distinct(cause.cells.map((cell) => cell.export.case)).length - 1 : 0;
+  const sameCause = () => causeRule(cause, cause.cells.filter((cell) => cell.export.case === made.case), (subject) => asked(subject.cells));
   return [
     verdict.message && h(`p.root-cause.${verdict.severity}`, h("code", verdict.message)),
     facts(
-      ["Fault", fault && `the ${fault}’s`],
-      ["Blame", blame && [h("code", blame.op), " from ", h("code", `${blame.file}:${blame.line}`)]],
+      ["Fault", fault ? `the ${fault}’s` : verdict.status === "fail" && "not known"],
+      ["Blame", blame && [h("code", blame.op), " from ", blamedLine(blame)]],
       ["Input set", verdict.input_set],
-      ...(deviation ? errorSize(deviation) : []),
-      ["Same cause", cause && [ruleText(caseRule(cause, made.case)), others > 0 && h("span.quiet", `and in ${counted(others, "other case")}`)]],
+      ["Tried", verdict.tried],
+      ...(deviation ? errorSize(deviation, verdict.message) : []),
+      ["Same cause", cause && [ruleText(sameCause()), others > 0 && h("span.quiet", `and in ${counted(others, "other case")}`)]],
       ["Notes", verdict.notes && h("ul.plain", verdict.notes.map((note) => h("li", note)))],
     ),
   ];
@@ -59,7 +67,7 @@ function graphFacts(cell) {
   const { operators, opset_written: written, checker, warnings } = cell.export.graph;
   const pills = operators.map((name) => {
     const blamed = name === blamedOperator(cell);
-    return h(blamed ? "a.pill.blamed" : "a.pill", { href: viewLink("operators", { q: name }) }, name, blamed && " (blamed)");
+    return h(blamed ? "a.pill.blamed" : "a.pill", { href: freshLink({ view: "operators", q: name }) }, name, blamed && " (blamed)");
   });
   return [
     pills.length > 0 && h("p.pills", pills),
@@ -84,7 +92,8 @@ function story(cell) {
   return [
     stages(cell),
     findings(cell),
-    part("Source", subject.text !== null && listing(subject, [cell])),
+    part("The way round", waysRound(cell)),
+    part("Source", subject.text !== "" && listing(subject, [cell])),
     part("The same file in other runtimes", siblings(cell)),
     part("Commands", commandList(cell)),
     part("Graph", graphFacts(cell)),

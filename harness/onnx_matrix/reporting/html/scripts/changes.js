@@ -30,7 +30,7 @@ function changedCells(group) {
   );
 }
 
-function changeRow(group) {
+function changeRow(group, edited) {
   const [sign, word] = KINDS[group.kind];
   return h(
     "li.change",
@@ -40,13 +40,14 @@ function changeRow(group) {
       "div",
       transition(group),
       group.against && h("span.quiet", ` against ${group.against}`),
+      edited.includes(group.case) && h("b.edited", " Its script was edited."),
       group.message && h("code.message", group.message),
       disclosure(counted(group.cells.length, "cell"), () => changedCells(group)),
     ),
   );
 }
 
-export const changeList = (groups) => pagedList(h("ul.changes"), groups, 6, changeRow);
+export const changeList = (groups, edited = []) => pagedList(h("ul.changes"), groups, 6, (group) => changeRow(group, edited));
 
 export function packageList(packages) {
   const same = Map.groupBy(packages, (change) => JSON.stringify([change.package, change.old, change.new]));
@@ -60,18 +61,22 @@ export function packageList(packages) {
   );
 }
 
+/** What changed: against the baseline, whose gate may fail; or else against earlier runs, where there is no gate. */
 export function differencePanel() {
-  if (!data.difference) return null;
-  const { groups, packages, compared, failed } = data.difference;
+  const last = data.history?.at(-1);
+  if (!data.difference && !last) return null;
+  const { groups, packages, compared, failed } = data.difference ?? last;
+  const against = data.difference ? "the baseline" : "earlier runs";
+  const calm = compared ? "Nothing changed" : `Nothing to compare with ${against}`;
   return h(
     `section.card.difference${failed ? ".failed" : ""}`,
     { "aria-labelledby": "changed" },
     h(
       "div.card-head",
-      h("h2", { id: "changed" }, groups.length ? `What changed: ${changeSummary(groups)}` : "Nothing changed"),
-      h("span.quiet", `${counted(compared, "cell")} compared`, failed && [" · ", h("b.gate", "the gate fails")]),
+      h("h2", { id: "changed" }, groups.length ? `What changed: ${changeSummary(groups)}` : calm),
+      h("span.quiet", `${counted(compared, "cell")} compared with ${against}`, failed && [" · ", h("b.gate", "the gate fails")]),
     ),
-    groups.length > 0 && changeList(groups),
+    groups.length > 0 && changeList(groups, last?.edited),
     packages.length > 0 && h("div.card-foot", h("h3", "Packages that differ"), packageList(packages)),
   );
 }

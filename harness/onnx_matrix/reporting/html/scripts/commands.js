@@ -19,7 +19,11 @@ function command(verb, cell, over) {
 }
 
 function offered(cell) {
+  const { swept, name: operator, path } = cell.export.case;
   const offers = [["Reproduce", command("run", cell)]];
+  // A sweep's scripts aren't bundled. Each lies in a topic's folder, under the one that the sweep was given.
+  const folder = path.split("/").slice(0, -2).join("/") || ".";
+  if (swept) offers.unshift(["Write the script", ["onnx-matrix", "sweep", "--out", folder, "--operator", operator.split("-")[0]].map(quoted)]);
   if (cell.verdict.status !== "fail") return offers;
   const { library: name } = cell.runtime;
   offers.push(["Explain", command("explain", cell)]);
@@ -45,8 +49,9 @@ async function copy(code, button) {
   setTimeout(() => (button.textContent = "Copy"), 1500);
 }
 
-export function commandList(cell) {
-  const rows = offered(cell).map(([label, words]) => {
+/** The commands for a cell: all that apply, or `only` the one with this label. */
+export function commandList(cell, only) {
+  const rows = offered(cell).filter(([label]) => !only || label === only).map(([label, words]) => {
     // Each word is a box: a line broken after a flag's dashes would read as a lone "--".
     const code = h("code", joined(words.map((word) => h("span", word)), " "));
     const button = h("button", { type: "button", "aria-label": `Copy: ${label}`, click: () => copy(code, button) }, "Copy");

@@ -1,4 +1,4 @@
-// The run, unpacked from the columns that matrix.py wrote into objects that point at each other.
+// The run, unpacked from the columns that columns.py wrote into objects that point at each other.
 import { byId } from "./dom.js";
 
 async function unpack(base64) {
@@ -22,8 +22,14 @@ export const runtimes = data.runtimes.map(([name, version], index) => ({
   pin: `${name}==${version}`,
 }));
 
-for (const subject of cases) subject.cells = [];
-causes.forEach((cause, index) => Object.assign(cause, { index, cases: cause.cases.map((i) => cases[i]) }));
+for (const subject of cases) {
+  subject.cells = [];
+  subject.runtimes = (subject.swept ? data.sweep : data.run).runtimes.map((index) => runtimes[index]);
+  subject.workarounds = (Object.hasOwn(data.workarounds, subject.name) ? data.workarounds[subject.name] : []).flatMap((name) => casesByName.get(name) ?? []);
+}
+causes.forEach((cause, index) => Object.assign(cause, { index, cells: [] }));
+/** A run of one script, or a few, has room to open on what fails. */
+export const isSmall = cases.length <= 5;
 
 const exported = data.exports.case.map((subject, i) => ({
   case: cases[subject],
@@ -43,19 +49,20 @@ export const cells = data.cells.export.map((index, i) => {
     log: data.cells.log[i],
   };
   cell.export.case.cells.push(cell);
+  cell.cause?.cells.push(cell);
   return cell;
 });
 
 const blocks = new Map();
 
-/** A log or a script, by its number. */
+/** A log, by its number. */
 export async function longText(index) {
   const block = Math.floor(index / data.block_texts);
   if (!blocks.has(block)) blocks.set(block, unpack(byId("texts").textContent.split("\n")[block]));
   return (await blocks.get(block))[index % data.block_texts];
 }
 
-export const spelt = (axis, value) => axis.labels[value] ?? value;
+export const spelt = (axis, value) => (Object.hasOwn(axis.labels, value) ? axis.labels[value] : value);
 /** Such as "opset 18" or "TorchScript". */
 export const phrase = (axis, value) => (axis.ranged ? `${axis.name} ${value}` : spelt(axis, value));
 

@@ -1,32 +1,36 @@
 // The search box and the filters, and which cells they leave.
 import { address, go, link } from "./address.js";
+import { asked } from "./answers.js";
 import { cases, data, exportAxes, phrase, runtimes } from "./data.js";
-import { byId, fill, h } from "./dom.js";
+import { byId, distinct, either, fill, h } from "./dom.js";
 import { MARKS } from "./marks.js";
 
-const distinct = (values) => [...new Set(values)].sort();
 const occurring = new Set(data.verdicts.map((verdict) => verdict.severity));
 
 // Each is a parameter, its label, and its choices as [value, text]. One with a single choice isn't shown.
 const CHOICES = [
-  ["topic", "Topic", distinct(cases.map((subject) => subject.topic).filter(Boolean)).map((topic) => [topic, topic])],
+  ["topic", "Topic", distinct(cases.map((subject) => subject.topic).filter(Boolean)).sort().map((topic) => [topic, topic])],
   ["verdict", "Verdict", Object.keys(MARKS).filter((key) => occurring.has(key)).map((key) => [key, MARKS[key].label])],
   ...exportAxes.map((axis) => [axis.name, axis.title, axis.values.map((value) => [value, phrase(axis, value)])]),
   ["runtime", "Runtime", runtimes.map((runtime) => [runtime.pin, runtime.label])],
 ];
 const FILTERS = ["q", "reach", "operator", ...CHOICES.map(([name]) => name)];
 const CLEARED = Object.fromEntries(FILTERS.map((name) => [name, null]));
+/** A link that no filter can leave empty. */
+export const freshLink = (changes) => link({ ...CLEARED, view: null, case: null, cause: null, ...changes });
 export const AXIS_FILTERS = [...exportAxes.map(({ name }) => name), "runtime"];
 
 export function buildFilters() {
   const search = h("input", {
     type: "search",
     name: "q",
-    placeholder: "Search cases, errors, operators",
+    placeholder: "Paste an error, or name an operator: torch.cumsum, nn.Conv2d, GridSample",
     "aria-label": "Search",
     "aria-keyshortcuts": "/",
     autocomplete: "off",
-    input: () => go({ q: search.value }, true),
+    spellcheck: "false",
+    // The first letter starts a search, from which Back returns. It also leaves a case, as the results are elsewhere.
+    input: () => go({ q: search.value, case: null, cause: null }, address().has("q") && !address().has("case")),
   });
   const selects = CHOICES.filter(([, , choices]) => choices.length > 1).map(([name, label, choices]) =>
     h(
@@ -67,8 +71,8 @@ export function showFilters(names) {
 }
 
 /** The filters in the address, as tests. */
-export function selection() {
-  const { q = "", topic, verdict, reach, runtime, operator, ...rest } = Object.fromEntries(address());
+export function selection(parameters = address()) {
+  const { q = "", topic, verdict, reach, runtime, operator, ...rest } = Object.fromEntries(parameters);
   const pinned = exportAxes.filter(({ name }) => rest[name]);
   const words = q.toLowerCase().split(/\s+/).filter(Boolean);
   const shownRuntimes = runtimes.filter(({ pin, name }) => !runtime || runtime === pin || runtime === name);
@@ -77,20 +81,38 @@ export function selection() {
     (!operator || made.graph.operators.includes(operator)) &&
     shownRuntimes.includes(ran);
   const narrowed = Boolean(pinned.length || runtime || operator);
+  const kept = new Map();
+  const allOf = (subject) => (narrowed ? subject.cells.filter(keepsCell) : subject.cells);
   return {
+    q: q.trim(),
     verdict,
     reach,
+    operator,
     narrowed,
+    /** The pinned versions in words, such as "torch 2.1.2, opset 17 and tvm". */
+    stack: either([...pinned.map((axis) => phrase(axis, rest[axis.name])), ...(runtime ? [runtime.replace("==", " ")] : [])], "and"),
     searching: words.length > 0,
     runtimes: shownRuntimes,
     cases: cases.filter((subject) => !topic || subject.topic === topic),
-    cellsOf: (subject) => (narrowed ? subject.cells.filter(keepsCell) : subject.cells),
+    /** The cells of a case that the filters on the axes leave. */
+    allOf,
+    /** Those of them that count. Whoever filters for another opset has asked about those too. */
+    cellsOf(subject) {
+      if (!kept.has(subject)) kept.set(subject, verdict === "opset" ? allOf(subject) : asked(allOf(subject)));
+      return kept.get(subject);
+    },
+    /** Those of some cells that have the chosen verdict. */
+    judged: (some) => (verdict ? some.filter((cell) => cell.verdict.severity === verdict) : some),
     finds(text) {
       const lower = text.toLowerCase();
       return words.every((word) => lower.includes(word));
     },
   };
 }
+
+export const unfiltered = () => selection(new URLSearchParams());
+/** The present search, without the filters. */
+export const widerLink = () => link({ ...CLEARED, q: address().get("q") });
 
 export const nothingFound = (things) =>
   h("p.empty", `No ${things} match. `, h("a", { href: link(CLEARED) }, "Clear the search and filters"));

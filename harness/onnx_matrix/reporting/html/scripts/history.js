@@ -6,28 +6,32 @@ import { bar, legend, tallyText, total } from "./marks.js";
 
 function trendRow(entry) {
   const { counts } = entry;
-  const before = data.history[data.history.indexOf(entry) - 1];
-  const gain = before ? (counts.pass ?? 0) - (before.counts.pass ?? 0) : 0;
+  // Only cells that both runs have: a pass that came or went with its case is no gain or loss.
+  const passed = (outcome) => Number(outcome.severity === "pass");
+  const gain = entry.groups.reduce((sum, group) => sum + (passed(group.new) - passed(group.old)) * group.cells.length, 0);
+  const cases = [entry.added.length > 0 && `${counted(entry.added.length, "case")} added`, entry.absent.length > 0 && `${counted(entry.absent.length, "case")} not run`];
   return h(
     "tr",
     h("th", { scope: "row" }, moment(entry.started), !entry.complete && h("small", " partial")),
     h("td", h("b", number(counts.pass ?? 0)), `/${number(total(counts))}`),
     h("td", gain !== 0 && h(`span.kind.${gain > 0 ? "fix" : "regression"}`, `${gain > 0 ? "+" : "−"}${number(Math.abs(gain))}`)),
+    h("td.quiet", cases.filter(Boolean).join(", ")),
     h("td.wide", { title: tallyText(counts) }, bar(counts), unseen(tallyText(counts))),
   );
 }
 
 function runCard({ entry, groups }) {
-  const { packages, releases } = entry;
+  const { packages, releases, edited } = entry;
   const summary = [changeSummary(groups), entry.new && `${counted(entry.new, "cell")} run for the first time`].filter(Boolean);
   return h(
     "section.card",
     h("div.card-head", h("h2", moment(entry.started)), h("span.quiet", summary.join(", "))),
     h(
       "div.beside",
-      h("div", groups.length ? changeList(groups) : h("p.none", "No cell changed.")),
+      h("div", groups.length ? changeList(groups, edited) : h("p.none", entry.compared ? "No cell changed." : "None of its cells was run before.")),
       h(
         "div.card-side",
+        edited.length > 0 && [h("h3", "Scripts edited"), h("p", edited.join(", "))],
         h("h3", "Packages"),
         releases.length > 0 && h("p", "New: ", h("b", releases.join(", "))),
         packages.length > 0 && packageList(packages),
@@ -38,7 +42,7 @@ function runCard({ entry, groups }) {
 }
 
 export const historyHeadline = () =>
-  h("div.headline", h("h1", `History of ${counted(data.history.length, "run")}`), h("p.quiet", "Each cell is compared with the last run that had it."));
+  h("div.headline", h("h1", `History of ${counted(data.history.length, "run")}`), h("p.quiet", "Each cell is compared with the last run that had it, and a new release with the one before it."));
 
 export function historyView(chosen) {
   const newestFirst = data.history.toReversed();
@@ -47,10 +51,10 @@ export function historyView(chosen) {
   const eventful = newestFirst
     .slice(0, -1)
     .map((entry) => ({ entry, groups: entry.groups.filter((group) => chosen.finds(`${group.case}\n${group.message ?? ""}`)) }))
-    .filter(({ entry, groups }) => groups.length || (!chosen.searching && (entry.new || entry.packages.length)));
+    .filter(({ entry, groups }) => groups.length || (!chosen.searching && (entry.new || entry.packages.length || entry.edited.length || entry.releases.length)));
   return [
     h("div.caption", h("p.size", `Changes in ${counted(eventful.length, "run")}`), legend(Object.assign({}, ...data.history.map((entry) => entry.counts)))),
-    h("div.card", h("table.list.trend", headings("Run", "Passing", "Change", "Cells"), body), more),
+    h("div.card", h("table.list.trend", headings("Run", "Passing", "Like for like", "Cases", "Cells"), body), more),
     pagedList(h("div"), eventful, 10, runCard),
   ];
 }
@@ -63,7 +67,7 @@ export function cellHistory(cell) {
   const rows = (data.history ?? []).toReversed().flatMap((entry) =>
     entry.groups.filter(concerns).map((group) => {
       const packages = entry.packages.filter((change) => own.includes(change.environment));
-      return h("li", h("b", moment(entry.started)), " ", transition(group), packages.length > 0 && packageList(packages));
+      return h("li", h("b", moment(entry.started)), " ", transition(group), group.against && h("span.quiet", ` against ${group.against}`), packages.length > 0 && packageList(packages));
     }),
   );
   const changed = data.difference?.groups.find(concerns);

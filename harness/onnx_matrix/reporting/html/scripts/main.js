@@ -1,67 +1,93 @@
 // The frame of the page, and which view the address asks for.
-import { address, link, viewLink } from "./address.js";
-import { caseHeadline, caseView } from "./case.js";
+import { address, link, viewLink, visit } from "./address.js";
+import { caseHeadline, caseView, openCase } from "./case.js";
 import { causesHeadline, causesView } from "./causes.js";
 import { buildDrawer, showCell } from "./cell.js";
 import { differencePanel } from "./changes.js";
-import { cells, data, exportAxes, phrase } from "./data.js";
-import { byId, counted, fill, h, moment } from "./dom.js";
+import { cases, cells, data, exportAxes, phrase } from "./data.js";
+import { byId, counted, either, fill, h, moment } from "./dom.js";
 import { AXIS_FILTERS, buildFilters, selection, showFilters } from "./filters.js";
 import { historyHeadline, historyView } from "./history.js";
 import { operatorsHeadline, operatorsView } from "./operators.js";
-import { overview, reachSummary } from "./overview.js";
+import { overview } from "./overview.js";
+import { resultsView } from "./results.js";
 import { runHeadline, runView } from "./versions.js";
 
+// A view gives its headline and its body. Both tables of cases share one search.
+const listOf = (swept) => (chosen) => (chosen.searching ? resultsView(chosen) : overview(chosen, swept));
+const both = (headline, body) => (chosen) => [headline(chosen), body(chosen)];
 const VIEWS = [
-  { name: null, tab: "Overview", lead: (chosen) => [differencePanel(), reachSummary(chosen)], body: overview, filters: true },
-  { name: "causes", tab: "Causes", lead: causesHeadline, body: causesView, filters: true },
-  { name: "operators", tab: "Operators", lead: operatorsHeadline, body: operatorsView, filters: ["q", "topic", ...AXIS_FILTERS] },
-  data.history && { name: "history", tab: "History", lead: historyHeadline, body: historyView, filters: ["q"] },
-  { name: "run", tab: "Run", lead: runHeadline, body: runView, filters: [] },
+  { name: null, tab: data.sweep ? "Cases" : "Overview", draw: listOf(false), filters: true },
+  data.sweep && { name: "torch", tab: "torch operators", draw: listOf(true), filters: true },
+  { name: "operators", tab: "ONNX operators", draw: both(operatorsHeadline, operatorsView), filters: ["q", "topic", ...AXIS_FILTERS] },
+  { name: "causes", tab: "Causes", draw: both(causesHeadline, causesView), filters: true },
+  data.history && { name: "history", tab: "History", draw: both(historyHeadline, historyView), filters: ["q"] },
+  { name: "run", tab: "Run", draw: both(runHeadline, runView), filters: [] },
 ].filter(Boolean);
-const CASE_VIEW = { lead: caseHeadline, body: caseView, filters: AXIS_FILTERS };
+const CASE_VIEW = { draw: both(caseHeadline, caseView), filters: cases.length > 1 ? ["q", ...AXIS_FILTERS] : AXIS_FILTERS };
+const KEPT_VIEWS = 20;
 
-const scrolled = new Map();
-let drawn, drawnPage;
+/** The views that were left, by address, with their open rows, scroll position and focus. Back returns to these. */
+const left = new Map();
+let drawn, drawnPage, drawnHash;
 
-function drawView() {
-  const parameters = address();
-  const tab = VIEWS.find((view) => view.name === parameters.get("view")) ?? VIEWS[0];
-  const view = parameters.has("case") ? CASE_VIEW : tab;
+function drawView(returning) {
+  const tab = VIEWS.find((view) => view.name === address().get("view")) ?? VIEWS[0];
+  const name = openCase();
+  const view = name === null ? tab : CASE_VIEW;
+  const page = name === null ? tab.tab : `case ${name}`;
   const chosen = selection();
-  const page = parameters.has("case") ? `case ${parameters.get("case")}` : tab.tab;
-  if (drawnPage) scrolled.set(drawnPage, scrollY);
+  if (drawn) {
+    left.delete(drawn);
+    left.set(drawn, { nodes: [...byId("view").childNodes], top: scrollY, focus: document.activeElement });
+    if (left.size > KEPT_VIEWS) left.delete(left.keys().next().value);
+  }
+  const earlier = returning && left.get(link({}));
+  const opening = tab === VIEWS[0] && !address().has("case") && !chosen.searching;
 
   fill(byId("tabs"), VIEWS.map((other) => h("a", { href: viewLink(other.name), "aria-current": other === tab && "page" }, other.tab)));
-  fill(byId("lead"), view.lead(chosen));
   showFilters(view.filters);
-  fill(byId("view"), view.body(chosen));
-  document.title = `${parameters.get("case") ?? tab.tab} · onnx-matrix`;
+  fill(byId("view"), earlier ? earlier.nodes : [opening && differencePanel(), view.draw(chosen)]);
+  document.title = `${name ?? tab.tab} · onnx-matrix`;
   byId("announcement").textContent = byId("view").querySelector(".size, .empty")?.textContent ?? "";
 
-  if (drawnPage) {
+  if (earlier) {
+    earlier.focus.focus({ preventScroll: true });
+    scrollTo(0, earlier.top);
+  } else if (drawn) {
     // The link that was followed has just been replaced, and the keyboard would start again from the top.
     if (document.activeElement === document.body) byId("view").focus({ preventScroll: true });
-    if (page !== drawnPage) scrollTo(0, view === CASE_VIEW ? 0 : (scrolled.get(page) ?? 0));
+    if (page !== drawnPage) scrollTo(0, 0);
   }
   drawnPage = page;
 }
 
-function draw() {
+function draw(event) {
+  if (location.hash === drawnHash) return;
+  drawnHash = location.hash;
   const cell = address().get("cell");
   if (cell === null) showCell(null);
   // Opening and closing a cell leaves the view alone, and with it the scroll position and the focus.
-  if (link({}) !== drawn) drawView();
+  if (link({}) !== drawn) drawView(event?.type !== "visit");
   drawn = link({});
   if (cell !== null) showCell(cell);
 }
 
+function follow(event) {
+  const href = event.target.closest("a")?.getAttribute("href");
+  if (!href?.startsWith("#") || event.ctrlKey || event.metaKey || event.shiftKey || event.altKey) return;
+  event.preventDefault();
+  visit(href);
+}
+
 function buildFrame() {
   const { started, complete, left_out: leftOut } = data.run;
-  const span = (axis, [first, ...rest]) =>
-    first && (rest.length ? axis.ranged && phrase(axis, `${first} to ${rest.at(-1)}`) : phrase(axis, first));
-  const parts = [counted(cells.length, "cell"), ...exportAxes.map((axis) => span(axis, axis.values)), moment(started)];
-  byId("facts").textContent = parts.filter(Boolean).join(" · ");
+  const span = ({ values, ...axis }) => {
+    if (!axis.ranged) return values.length === 1 && phrase(axis, values[0]);
+    if (axis.name === "torch" && values.length > 3) return `${values.length} torch releases, ${values[0]} to ${values.at(-1)}`;
+    return values.length > 0 && phrase(axis, either(values, "and"));
+  };
+  byId("facts").textContent = [...exportAxes.map(span), moment(started)].filter(Boolean).join(" · ");
 
   const errors = cells.filter((cell) => cell.verdict.status === "error").length;
   fill(
@@ -72,7 +98,7 @@ function buildFrame() {
   );
   fill(
     byId("footer"),
-    h("p", "Rules speak only of the cells that were run: “torch ≥ 2.1” means each such release in this run, and no other."),
+    h("p", "Rules speak only of the cells that were run: “from torch 2.1” means each such release in this run, and no other."),
     leftOut.length > 0 && h("p", "Some of the grid makes no cell: ", h("a", { href: "#view=run" }, "what was left out"), "."),
   );
   byId("skip").addEventListener("click", () => byId("view").focus());
@@ -107,5 +133,7 @@ buildFrame();
 buildFilters();
 buildDrawer();
 draw();
-addEventListener("hashchange", draw);
+history.scrollRestoration = "manual";
+addEventListener("click", follow);
+for (const change of ["visit", "popstate", "hashchange"]) addEventListener(change, draw);
 byId("view").removeAttribute("aria-busy");

@@ -1,39 +1,21 @@
 // How a verdict looks. Each has a sign and words as well as a colour.
 import { link } from "./address.js";
-import { cellId, placeOf, placeText } from "./data.js";
+import { cellId, data, placeOf, placeText } from "./data.js";
 import { h, joined, number, unseen } from "./dom.js";
 
-export const MARKS = {
-  pass: { sign: "✓", label: "pass" },
-  partial: { sign: "≈", label: "right, with a caveat" },
-  wrong: { sign: "≠", label: "silently wrong" },
-  crash: { sign: "!", label: "crash or limit" },
-  refusal: { sign: "✕", label: "refused" },
-  opset: { sign: "#", label: "wrote another opset" },
-  skip: { sign: "–", label: "skipped" },
-  error: { sign: "?", label: "set-up error" },
-};
-
-const SYMPTOMS = {
-  wrong: { values: "wrong values", shape: "wrong shape", dtype: "wrong dtype" },
-  partial: { shape: "right values, other shape", dtype: "right values, other dtype", unverified: "unverified" },
-  crash: { crash: "crash", timeout: "timeout", memory: "out of memory" },
-};
-
-/** A verdict, an outcome or a cause in a few words. */
-export function verdictText({ severity, stage, symptom }) {
-  const words = SYMPTOMS[severity]?.[symptom] ?? MARKS[severity].label;
-  return stage && (severity === "refusal" || severity === "crash") ? `${words} at ${stage}` : words;
-}
+/** As marks.py has them, most urgent first. */
+export const MARKS = data.marks;
+export const urgency = (severity) => Object.keys(MARKS).indexOf(severity);
+const BEST_FIRST = ["pass", "partial", "wrong", "crash", "refusal", "export", "opset", "skip", "error"];
 
 export const mark = (severity) => h(`span.mark.${severity}`, { "aria-hidden": "true" }, MARKS[severity].sign);
-export const labelled = (verdict) => h("span.labelled", mark(verdict.severity), verdictText(verdict));
+export const labelled = (verdict) => h("span.labelled", mark(verdict.severity), verdict.title);
 export const cellLink = (cell) => link({ cell: cellId(cell.export.case.name, placeOf(cell)) });
 
 /** A link to one cell, drawn as its mark, with `text` beside the sign. */
 export function chip(cell, text) {
   const { verdict } = cell;
-  const label = `${placeText(placeOf(cell))}: ${verdictText(verdict)}`;
+  const label = `${placeText(placeOf(cell))}: ${verdict.title}`;
   const title = verdict.message ? `${label}\n${verdict.message.slice(0, 300)}` : label;
   const attributes = { href: cellLink(cell), title, "aria-label": label };
   return h(`a.mark.${verdict.severity}`, attributes, MARKS[verdict.severity].sign, text && h("small", text));
@@ -47,7 +29,7 @@ export function tally(some) {
 }
 
 export const total = (counts) => Object.values(counts).reduce((sum, count) => sum + count, 0);
-const present = (counts) => Object.keys(MARKS).filter((severity) => counts[severity]);
+const present = (counts) => BEST_FIRST.filter((severity) => counts[severity]);
 export const tallyText = (counts) => present(counts).map((key) => `${number(counts[key])} ${MARKS[key].label}`).join(", ");
 
 /** A stacked bar. It is a picture of counts that are also given as text. */
@@ -83,7 +65,7 @@ export function legend(counts) {
 /** A rule, with each clause on a line of its own. A clause that is too long breaks between its conditions. */
 export function ruleText(rule) {
   const line = (clause, i) => {
-    const conditions = clause.split(/(?<=,) /).map((condition) => h("span.condition", condition));
+    const conditions = clause.split(/(?<=,) (?!\d)/).map((condition) => h("span.condition", condition));
     return h("span", i > 0 && !clause.startsWith("and ") && h("i", "or "), joined(conditions, " "), unseen("; "));
   };
   return h("span.rule", rule.split("; ").map(line));

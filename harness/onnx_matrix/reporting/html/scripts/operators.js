@@ -3,11 +3,12 @@ import { viewLink } from "./address.js";
 import { blamedOperator, reachedRuntime } from "./data.js";
 import { counted, h, number, paged, unseen } from "./dom.js";
 import { nothingFound } from "./filters.js";
+import { keysOf, nameIn } from "./search.js";
 import { mark, runtimeName } from "./marks.js";
 
-const noEvidence = () => ({ tried: new Set(), pass: new Set(), partial: new Set(), blamed: new Set(), wrong: new Set() });
+const noEvidence = () => ({ tried: new Set(), pass: new Set(), partial: new Set(), blamed: new Set(), wrong: new Set(), crash: new Set() });
 
-/** For each operator and runtime, the cases in which it was tried, passed, was blamed and was in a wrong graph. */
+/** For each operator and runtime, the cases in which it was tried, passed, was blamed, and was in a wrong or a crashing graph. */
 function evidence(chosen) {
   const operators = new Map();
   for (const subject of chosen.cases) {
@@ -22,16 +23,20 @@ function evidence(chosen) {
         seen[cell.verdict.status]?.add(subject);
         if (name === blamed) seen.blamed.add(subject);
         if (suspect && cell.verdict.severity === "wrong") seen.wrong.add(subject);
+        if (cell.verdict.severity === "crash") seen.crash.add(subject);
       }
     }
   }
   return operators;
 }
 
+/** To the cases whose graphs have the operator, under the filters that counted them and no others. */
+const usesLink = (operator, changes) => viewLink(null, { operator, q: null, verdict: null, reach: null, ...changes });
+
 function support(name, runtime, seen) {
   const attributes = { "data-label": runtime.label };
   if (!seen) return h("td", attributes, h("span.quiet", "not run"));
-  const { tried, pass, partial, blamed, wrong } = seen;
+  const { tried, pass, partial, blamed, wrong, crash } = seen;
   const of = (some) => `${number(some.size)} of ${number(tried.size)}`;
   let finding = [mark("skip"), `unproven in ${number(tried.size)}`];
   if (pass.size) finding = [mark("pass"), `passes in ${of(pass)}`];
@@ -40,8 +45,9 @@ function support(name, runtime, seen) {
   const also = blamed.size > 0 && pass.size + partial.size > 0 && h("span.flag.refusal", `blamed in ${number(blamed.size)}`);
   // One export of a case may pass and another be silently wrong, which "passes" alone would hide.
   const doubt = wrong.size > 0 && h("span.flag.wrong", `≠${number(wrong.size)}`, unseen(" silently wrong"));
-  const href = viewLink(null, { operator: name, runtime: runtime.pin, q: null });
-  return h("td", attributes, h("a.labelled.support", { href, tabindex: -1 }, finding, also, doubt));
+  const crashed = crash.size > 0 && h("span.flag.crash", `!${number(crash.size)}`, unseen(" crashed"));
+  const href = usesLink(name, { runtime: runtime.pin });
+  return h("td", attributes, h("a.labelled.support", { href, tabindex: -1 }, finding, also, doubt, crashed));
 }
 
 export const operatorsHeadline = () =>
@@ -50,21 +56,23 @@ export const operatorsHeadline = () =>
     h("h1", "ONNX operators, from what ran"),
     h(
       "p.quiet",
-      "Counts are cases. Blamed: a failure names the operator. Unproven: its graphs all failed. ≠: one was silently wrong. ",
-      "The last two may be another operator’s doing.",
+      "Counts are cases. Blamed: a failure names the operator. Unproven: its graphs all failed. ≠: one was silently wrong. !: one crashed. ",
+      "The last three may be another operator’s doing.",
     ),
   );
 
 export function operatorsView(chosen) {
   const operators = evidence(chosen);
-  const names = [...operators.keys()].filter(chosen.finds).sort();
+  const keys = keysOf(nameIn(chosen.q) ?? "");
+  const exact = (name) => keys.includes(keysOf(name)[1]);
+  const names = [...operators.keys()].filter((name) => exact(name) || chosen.finds(name)).sort().sort((a, b) => exact(b) - exact(a));
   if (!names.length) return operators.size || chosen.narrowed ? nothingFound("operators") : h("p.empty", "No graph reached a runtime.");
   const body = h("tbody");
   const more = paged(names, 400, (name) =>
     body.appendChild(
       h(
         "tr",
-        h("th", { scope: "row" }, h("a", { href: viewLink(null, { operator: name, q: null }) }, name)),
+        h("th", { scope: "row" }, h("a", { href: usesLink(name) }, name)),
         chosen.runtimes.map((runtime) => support(name, runtime, operators.get(name)[runtime.index])),
       ),
     ),

@@ -1,12 +1,14 @@
 // Case × runtime, grouped by topic, with what works for each case.
 import { caseLink, link } from "./address.js";
-import { axes, cases, cells, runtimes, spelt } from "./data.js";
+import { answerFor, asked } from "./answers.js";
+import { causeList, shownCauses } from "./causes.js";
+import { axes, cells, isSmall, spelt } from "./data.js";
 import { counted, h, number, paged, unseen } from "./dom.js";
 import { nothingFound } from "./filters.js";
-import { chip, legend, mark, ruleText, runtimeName, score, tally, tallyText } from "./marks.js";
+import { MARKS, chip, legend, mark, ruleText, runtimeName, score, tally, tallyText } from "./marks.js";
 
 const REACHES = {
-  all: ["pass", runtimes.length > 1 ? "in every runtime" : "pass"],
+  all: ["pass", "in every runtime"],
   some: ["some", "in some runtimes"],
   caveat: ["partial", "only with a caveat"],
   none: ["refusal", "nowhere"],
@@ -15,50 +17,45 @@ const REACHES = {
 
 const reachMark = (reach) => (reach === "some" ? h("span.mark.some", { "aria-hidden": "true" }, "✓") : mark(REACHES[reach][0]));
 
-export function answer(subject) {
-  const only = subject.reach === "some" && unseen("only ");
-  // With one export there is nothing for a rule to choose between.
-  const chooses = subject.rule && subject.cells.some((cell) => cell.export !== subject.cells[0].export);
-  return h("div.answer", reachMark(subject.reach), h("div", only, h("b", subject.works_in), chooses && [unseen(": "), ruleText(subject.rule)]));
+/** What works for a case, within the filters. */
+function answerOf(subject, chosen) {
+  return answerFor(asked(chosen.cellsOf(subject)), subject.runtimes.filter((runtime) => chosen.runtimes.includes(runtime)));
 }
 
-/** The headline: how many cases work, each count a filter. */
-export function reachSummary({ reach: chosen }) {
-  const counts = Map.groupBy(cases, (subject) => subject.reach);
+export function answerBox(subject, chosen, { reach, runtimes: served, rule } = answerOf(subject, chosen)) {
+  const shown = chosen.cellsOf(subject);
+  const only = reach === "some" && unseen("only ");
+  // With one export there is nothing for a rule to choose between.
+  const chooses = rule && shown.some((cell) => cell.export !== shown[0].export);
+  return h("div.answer", reachMark(reach), h("div", only, h("b", served), chooses && [unseen(": "), ruleText(rule())]));
+}
+
+/** A row for each of some [group, case] that the filters leave a cell of. */
+export function rowsOf(grouped, chosen) {
+  const kept = new Set(chosen.cases);
+  return grouped
+    .filter(([, subject]) => kept.has(subject) && chosen.judged(chosen.cellsOf(subject)).length)
+    .map(([group, subject]) => ({ group, subject, shown: chosen.cellsOf(subject), answer: answerOf(subject, chosen) }));
+}
+
+export const reached = (rows, { reach }) => rows.filter(({ answer }) => !reach || answer.reach === reach);
+const columnsOf = (rows, chosen) => chosen.runtimes.filter((runtime) => rows.some(({ subject }) => subject.runtimes.includes(runtime)));
+
+/** The headline: how many of the rows work, each count a filter. */
+function reachSummary(rows, chosen, noun) {
+  const counts = Map.groupBy(rows, ({ answer }) => answer.reach);
+  const columns = columnsOf(rows, chosen);
   const tiles = Object.keys(REACHES).filter((reach) => counts.has(reach)).map((reach) =>
     h(
       "a.tile",
-      { href: link({ reach: reach === chosen ? null : reach }), "aria-current": reach === chosen && "true" },
+      { href: link({ reach: reach === chosen.reach ? null : reach }), "aria-current": reach === chosen.reach && "true" },
       reachMark(reach),
       h("b", number(counts.get(reach).length)),
-      ` ${REACHES[reach][1]}`,
+      ` ${reach === "all" && columns.length === 1 ? `in ${columns[0].name}` : REACHES[reach][1]}`,
     ),
   );
-  return h("div.headline", h("h1", `What works, of ${counted(cases.length, "case")}`), h("div.tiles", tiles));
-}
-
-/** All that a search may find in a case besides its name. */
-function mentions(subject, shown) {
-  const texts = new Set([subject.name, subject.summary, subject.topic, ...subject.tags]);
-  const graphs = new Set();
-  for (const { verdict, export: made } of shown) {
-    texts.add(verdict.message).add(verdict.blame?.op);
-    graphs.add(made.graph);
-  }
-  return [...texts, ...[...graphs].flatMap((graph) => graph.operators)].join("\n");
-}
-
-function overviewRows(chosen) {
-  const rows = [];
-  for (const subject of chosen.cases) {
-    const shown = chosen.cellsOf(subject);
-    if (!shown.length || (chosen.reach && subject.reach !== chosen.reach)) continue;
-    if (chosen.verdict && !shown.some((cell) => cell.verdict.severity === chosen.verdict)) continue;
-    if (!chosen.searching) rows.push({ subject, shown, group: subject.topic.replaceAll("_", " ") });
-    else if (chosen.finds(subject.name)) rows.push({ subject, shown, group: "Found in the name" });
-    else if (chosen.finds(mentions(subject, shown))) rows.push({ subject, shown, group: "Mentioned in a summary, an error or a graph" });
-  }
-  return rows.sort((a, b) => (a.group > b.group) - (a.group < b.group));
+  const title = h("h1", "What works", chosen.stack && ` with ${chosen.stack}`, `, of ${counted(rows.length, noun)}`);
+  return h("div.headline", title, h("div.tiles", tiles));
 }
 
 /** One case in one runtime. A cell for each exporter is shown as it is; more are counted. */
@@ -75,10 +72,9 @@ function meeting(subject, runtime, shown) {
   return h("td", attributes, h("a.counts", { href: caseLink(subject.name), tabindex: -1, title: tallyText(counts) }, score(counts)));
 }
 
-export function overview(chosen) {
-  if (!cells.length) return h("p.empty", "This run has no cells.");
-  const rows = overviewRows(chosen);
-  if (!rows.length) return nothingFound("cases");
+/** Case × runtime, under a heading for each group. */
+export function caseTable(rows, chosen, noun) {
+  const columns = columnsOf(rows, chosen);
   const shown = rows.flatMap((row) => row.shown);
   const byRuntime = Map.groupBy(shown, (cell) => cell.runtime);
   const sizes = Map.groupBy(rows, (row) => row.group);
@@ -89,18 +85,19 @@ export function overview(chosen) {
       h(
         "tr",
         h("th", { scope: "col" }, "Case"),
-        h("th", { scope: "col" }, "What works", chosen.narrowed && h("small", " in the whole run")),
-        chosen.runtimes.map((runtime) =>
+        h("th", { scope: "col" }, "What works"),
+        columns.map((runtime) =>
           h("th.runtime", { scope: "col" }, runtimeName(runtime), score(tally(byRuntime.get(runtime) ?? []), [])),
         ),
       ),
     ),
   );
+  table.style.setProperty("--columns", columns.length);
   let body, group;
-  const more = paged(rows, 150, (row) => {
+  const more = paged(rows, 120, (row) => {
     if (row.group !== group) {
       group = row.group;
-      const heading = h("th", { scope: "rowgroup", colspan: chosen.runtimes.length + 2 }, group || "No topic", " ", h("small", counted(sizes.get(group).length, "case")));
+      const heading = h("th", { scope: "rowgroup", colspan: columns.length + 2 }, group || "No topic", " ", h("small", number(sizes.get(group).length)));
       body = table.appendChild(h("tbody", (group || sizes.size > 1) && h("tr.group", heading)));
     }
     const { subject } = row;
@@ -109,11 +106,33 @@ export function overview(chosen) {
       h(
         "tr",
         h("th", { scope: "row" }, h("a", { href: caseLink(subject.name) }, subject.name), summary),
-        h("td.works", answer(subject)),
-        chosen.runtimes.map((runtime) => meeting(subject, runtime, row.shown)),
+        h("td.works", answerBox(subject, chosen, row.answer)),
+        columns.map((runtime) => meeting(subject, runtime, row.shown)),
       ),
     );
   });
-  const size = h("p.size", `${counted(rows.length, "case")}, ${counted(shown.length, "cell")}`);
-  return [h("div.caption", size, legend(tally(shown))), table, more];
+  const kind = chosen.verdict && Object.hasOwn(MARKS, chosen.verdict) ? `: ${MARKS[chosen.verdict].label}` : "";
+  const size = h("p.size", `${counted(rows.length, noun)}, ${counted(chosen.judged(shown).length, "cell")}${kind}`);
+  const unasked = rows.reduce((sum, { subject }) => sum + chosen.allOf(subject).length, 0) - shown.length;
+  const note = `Not counted: ${counted(unasked, "cell")} where the exporter wrote another opset than the one asked for. `;
+  const aside = unasked > 0 && h("p.aside", note, h("a", { href: link({ verdict: "opset", reach: null }) }, "Show them"));
+  return [h("div.caption", size, legend(tally(shown))), aside, table, more];
+}
+
+/** The cases, or the `swept` operators. The graphs that have an ONNX operator are looked for among both. */
+export function overview(chosen, swept) {
+  if (!cells.length) return h("p.empty", "This run has no cells.");
+  const noun = swept ? "torch operator" : "case";
+  const part = chosen.cases.filter((subject) => subject.swept === swept);
+  // A topic belongs to one part or the other, and choosing it mustn't give an empty table.
+  const subjects = chosen.operator || !part.length ? chosen.cases : part;
+  const byTopic = subjects.map((subject) => [subject.topic.replaceAll("_", " "), subject]).sort(([a], [b]) => (a > b) - (a < b));
+  const rows = rowsOf(byTopic, chosen);
+  const shown = reached(rows, chosen);
+  const failures = isSmall ? shownCauses(chosen) : [];
+  return [
+    reachSummary(rows, chosen, noun),
+    shown.length ? caseTable(shown, chosen, noun) : nothingFound(`${noun}s`),
+    failures.length > 0 && causeList("What fails, and the way round", failures, chosen),
+  ];
 }

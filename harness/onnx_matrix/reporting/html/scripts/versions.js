@@ -24,12 +24,15 @@ export function runView() {
       "Grid",
       facts(
         ["Started", moment(started) + (complete ? "" : ", interrupted")],
+        ["Operators run", data.sweep && moment(data.sweep.started)],
         ...exportAxes.map((axis) => [axis.title + (axis.name === "torch" ? "" : "s"), axis.values.map((value) => spelt(axis, value)).join(", ")]),
         ["Runtimes", runtimes.map((runtime) => runtime.label).join(", ")],
         ["onnx-matrix", tool],
       ),
     ),
     leftOut.length > 0 && card("Left out", pagedList(h("ul.plain"), leftOut, 50, (sentence) => h("li", sentence))),
+    data.untested.length > 0 &&
+      card("Operators that the sweep left out", pagedList(h("ul.plain"), data.untested, 20, ({ operator, reason }) => h("li", h("code", `torch.${operator}`), `: ${reason}`))),
     data.environments.length > 0 && card("Environments", pagedList(h("div"), data.environments.toSorted(byRelease), 100, environmentDetails)),
   ];
 }
