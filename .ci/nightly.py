@@ -17,7 +17,16 @@ _MOST_BODY = 60_000
 _NEWEST = ("latest", "pre")
 
 
-def publish(runs: Path, baseline: Path, history: Path, site: Path) -> int:
+def remember(run: Path, started: str, history: Path) -> None:
+    """Keep a run's results among the last `KEPT_RUNS`."""
+    tonight = history / started.replace(":", "")
+    tonight.mkdir(parents=True, exist_ok=True)
+    shutil.copy(run / "results.jsonl", tonight)
+    for old in sorted(history.glob("*/results.jsonl"))[:-KEPT_RUNS]:
+        shutil.rmtree(old.parent)
+
+
+def publish(runs: Path, baseline: Path, operators: Path | None, history: Path, site: Path) -> int:
     """Merge whatever runs there are, gate on the baseline, and write the site, with any problems in problems.md."""
     import onnx_matrix
     from onnx_matrix.reporting.changes import render_difference
@@ -41,12 +50,9 @@ def publish(runs: Path, baseline: Path, history: Path, site: Path) -> int:
         # Everything, since a job that was lost never asked for its cells.
         gate("The full grid", merged, everything=True)
         summary.append(onnx_matrix.show(merged, "markdown"))
-        tonight = history / merged.started.replace(":", "")
-        tonight.mkdir(parents=True, exist_ok=True)
-        shutil.copy(runs / "matrix" / "results.jsonl", tonight)
-        for old in sorted(history.iterdir())[:-KEPT_RUNS]:
-            shutil.rmtree(old)
-        onnx_matrix.report([history], site / "index.html", baseline=baseline)
+        remember(runs / "matrix", merged.started, history)
+        # The sweep isn't run each night: its results come from the site in the repository.
+        onnx_matrix.report([history], site / "index.html", baseline=baseline, operators=operators)
     except onnx_matrix.OnnxMatrixError as error:
         missing("The full grid", error)
     # Not merged in: the newest torch may be the grid's own with a newer onnxscript, and so disagree on the same cells.
@@ -54,7 +60,11 @@ def publish(runs: Path, baseline: Path, history: Path, site: Path) -> int:
         try:
             run = onnx_matrix.load(runs / "newest" / name)
             gate(f"The newest releases ({name})", run, everything=False)
-            onnx_matrix.report([run], site / f"{name}.html", baseline=baseline)
+            # With a history of their own, in which each release is held against the one that it replaced.
+            own = history / "newest" / name
+            if run.complete:
+                remember(runs / "newest" / name, run.started, own)
+            onnx_matrix.report([own if run.complete else run], site / f"{name}.html", baseline=baseline)
         except onnx_matrix.OnnxMatrixError as error:
             missing(f"The newest releases ({name})", error)
     (site / "problems.md").write_text("\n".join(problems), "utf-8")
@@ -96,10 +106,11 @@ def main() -> int:
     parser.add_argument("step", choices=("publish", "issue"))
     parser.add_argument("--runs", type=Path, default=Path("reports/runs"))
     parser.add_argument("--baseline", type=Path, default=Path("reports/baseline.toml"))
+    parser.add_argument("--operators", type=Path, help="a run of a sweep, or a report that has one, for the site")
     options = parser.parse_args()
     if options.step == "issue":
         return issue(options.runs / "site")
-    return publish(options.runs, options.baseline, options.runs / "history", options.runs / "site")
+    return publish(options.runs, options.baseline, options.operators, options.runs / "history", options.runs / "site")
 
 
 if __name__ == "__main__":

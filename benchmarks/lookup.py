@@ -3,7 +3,7 @@
 python benchmarks/lookup.py [RUN] [--site REPORT] [--misses]
 
 The errors are taken from the logs of RUN, and looked up in the site, whose index holds no log. A result is right if
-it is the cause of a cell that printed that error. Cells that the site lacks, or in which it has no failure, are left out.
+it is the cause of a cell that printed that error. Cells that raise nothing in the site are left out.
 """
 
 import argparse

@@ -84,7 +84,7 @@ jobs:
           restore-keys: history-
       - run: pip install tox
       - name: Merge, and gate on the baseline
-        run: tox -e nightly -- publish
+        run: tox -e nightly -- publish --operators reports/index.html
       - if: ${{ !cancelled() }}
         uses: actions/cache/save@v5
         with:

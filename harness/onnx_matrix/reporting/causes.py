@@ -1,7 +1,7 @@
 """The cells that didn't pass, grouped by root cause."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 
 from msgspec import Struct
 
@@ -74,17 +74,25 @@ class Cause(Struct, frozen=True, kw_only=True):
 
 def causes(run: Run) -> list[Cause]:
     """The root causes of the cells that didn't pass: the most urgent kind first, then the most widespread."""
-    groups = grouped((_identity(cell, run), cell) for cell in run.cells if cell.status != Status.PASS)
+    troubled = [cell for cell in run.cells if cell.status != Status.PASS]
+    faulty = {_trial(cell) for cell in troubled if cell.fault == Fault.EXPORTER and cell.input_set}
+    groups = grouped((_identity(cell, run, faulty), cell) for cell in troubled)
     found = (Cause(runtime=runtime, cells=cells) for (runtime, _), cells in groups.items())
     return sorted(found, key=lambda cause: (URGENCY[cause.mark], -len(cause.cases), -len(cause.cells), cause.cases))
 
 
-def _identity(cell: Cell, run: Run) -> tuple[str | None, object]:
+def _trial(cell: Cell) -> object:
+    return cell.case, export_values(cell), cell.input_set
+
+
+def _identity(cell: Cell, run: Run, faulty: Container[object]) -> tuple[str | None, object]:
     """The runtime behind a cell's failure, and what it has in common with the others of its cause."""
     mark = mark_of(cell)
     if mark == Mark.OPSET:
         return None, mark
-    if cell.fault == Fault.EXPORTER and cell.stage not in BEFORE_RUNTIMES:
+    # Where another runtime has shown the file to be at fault on these very inputs, a wrong result needs no other cause.
+    explained = mark == Mark.WRONG and cell.fault is None and _trial(cell) in faulty
+    if explained or (cell.fault == Fault.EXPORTER and cell.stage not in BEFORE_RUNTIMES):
         # Each runtime trips over a bad file in its own way, so their messages don't tell one fault from another.
         export = run.exports.get(cell.key.export)
         invalid = export and export.checker and export.checker != "valid" and signature(export.checker)

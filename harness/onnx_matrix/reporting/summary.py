@@ -13,7 +13,7 @@ from onnx_matrix.records.run import CaseInfo, Run
 from onnx_matrix.reporting.answers import Reach, answer, asked, runtimes_in
 from onnx_matrix.reporting.marks import URGENCY, Mark, mark_of
 from onnx_matrix.reporting.published import read_published
-from onnx_matrix.reporting.rules import EVERYWHERE, either, rule
+from onnx_matrix.reporting.rules import EVERYWHERE, either, rule, runtime_names
 from onnx_matrix.reporting.tables import is_small
 from onnx_matrix.reporting.text import counted, listed
 
@@ -49,9 +49,9 @@ def summary(run: Run) -> list[Sentence]:
             # With one case, its name says nothing and the runtimes do.
             names = (cell.case if len(by_case) > 1 else " ".join(cell.column) for cell in marked[mark])
             sentences.append(Sentence(text.format(listed(list(dict.fromkeys(names)), _NAMES)), mark))
-    failing = [cell for cell in reversed(cells) if cell.status == Status.FAIL and cell.case in run.cases]
-    if worst := min(failing, key=lambda cell: URGENCY[mark_of(cell)], default=None):
-        text = "Next, ask why the worst failure happens. With `fix` in place of `explain`, it looks for a way round."
+    if failing := [cell for cell in cells if cell.status == Status.FAIL and cell.case in run.cases]:
+        worst = _worst(failing)
+        text = "Next, have the worst failure explained. The same command with `fix` looks for a way round."
         sentences.append(Sentence(text, command=_command("explain", run.cases[worst.case], worst)))
     return sentences
 
@@ -72,7 +72,7 @@ def elsewhere(run: Run) -> list[Sentence]:
     found = []
     for case, cells in grouped((cell.case, cell) for cell in asked(read_published(shown).cases.cells)).items():
         if failing := [cell for cell in cells if cell.status == Status.FAIL and cell.key not in here]:
-            worst = min(reversed(failing), key=lambda cell: URGENCY[mark_of(cell)])
+            worst = _worst(failing)
             mark = mark_of(worst)
             alike = [cell for cell in failing if mark_of(cell) == mark and cell.column == worst.column]
             pattern = dict.fromkeys(map(export_point, cells), False) | dict.fromkeys(map(export_point, alike), True)
@@ -82,14 +82,29 @@ def elsewhere(run: Run) -> list[Sentence]:
     return sorted(found, key=lambda sentence: URGENCY[sentence.mark or Mark.PASS])[:_ELSEWHERE]
 
 
+def _worst(cells: list[Cell]) -> Cell:
+    """Of the cells with the worst mark: the first case's newest export, in the first runtime."""
+    mark = min(map(mark_of, cells), key=URGENCY.__getitem__)
+    alike = [cell for cell in cells if mark_of(cell) == mark]
+    newest = [cell for cell in alike if cell.case == alike[0].case][-1].key.export
+    return next(cell for cell in alike if cell.key.export == newest)
+
+
 def _what_works(run: Run, by_case: dict[str, list[Cell]]) -> Iterator[Sentence]:
     runtimes = runtimes_in(run)
     answers = {case: answer(cells, runtimes) for case, cells in by_case.items()}
     if is_small(run):
         for case, found in answers.items():
-            where = "" if found.rule == EVERYWHERE else f": {found.rule}"
+            if not found.rule:
+                yield Sentence(f"{case}: {found.runtimes}.")
+                continue
             verb = "works" if found.reach == Reach.CAVEAT else "works in"
-            yield Sentence(f"{case} {verb} {found.runtimes}{where}." if found.rule else f"{case}: {found.runtimes}.")
+            where = "" if found.rule == EVERYWHERE else f" ({found.rule})"
+            failed = {cell.column for cell in by_case[case] if cell.status == Status.FAIL}
+            failed -= {cell.column for cell in by_case[case] if cell.status not in (Status.FAIL, Status.SKIP)}
+            never = runtime_names([runtime for runtime in runtimes if runtime in failed], runtimes)
+            rest = f" No export of it works in {either(never)}." if never else ""
+            yield Sentence(f"{case} {verb} {found.runtimes}{where}.{rest}")
         return
     counts = Counter(found.reach for found in answers.values())
     first = f"{counts[Reach.ALL]:,} {'has' if counts[Reach.ALL] == 1 else 'have'} an export that works in "

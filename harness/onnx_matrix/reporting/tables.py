@@ -15,6 +15,7 @@ from onnx_matrix.reporting.answers import asked
 from onnx_matrix.reporting.causes import Cause, causes
 from onnx_matrix.reporting.marks import Mark, mark_of, title_of
 from onnx_matrix.reporting.text import counted
+from onnx_matrix.reporting.workarounds import workarounds
 
 INTERRUPTED = "This run is partial: it was interrupted, so some cells are absent. The same command goes on from here."
 SCORES = f"Cells that pass, of all {', '.join(axis.plural for axis in EXPORT_AXES[:-1])} and {EXPORT_AXES[-1].plural}"
@@ -85,6 +86,8 @@ class CauseLine(NamedTuple):
     example: Cell
     rule: str
     remedy: str
+    workarounds: list[str]
+    """Those that pass in the place of one of its cells."""
 
 
 def cause_lines(run: Run, limit: int) -> tuple[list[CauseLine], int]:
@@ -92,6 +95,17 @@ def cause_lines(run: Run, limit: int) -> tuple[list[CauseLine], int]:
     cells = asked(run.cells)
     found = causes(replace(run, cells=tuple(cells)))
     ran = grouped((cell.case, cell) for cell in cells)
+    ways = workarounds(run)
+    passing = {
+        (cell.case, point_of(cell))
+        for way in set().union(*ways.values())
+        for cell in ran.get(way, ())
+        if cell.status == Status.PASS
+    }
+
+    def passes(way: str, cell: Cell) -> bool:
+        return (way, point_of(cell)) in passing
+
     lines = [
         CauseLine(
             cause.mark,
@@ -101,6 +115,7 @@ def cause_lines(run: Run, limit: int) -> tuple[list[CauseLine], int]:
             cause.example,
             cause.rule(ran),
             next((cell.remedy for cell in (cause.example, *cause.cells) if cell.remedy), ""),
+            list(dict.fromkeys(way for cell in cause.cells for way in ways.get(cell.case, ()) if passes(way, cell))),
         )
         for cause in _sample(found, limit)
     ]

@@ -9,7 +9,6 @@ from onnx_matrix.reporting.summary import Sentence, elsewhere, summary
 from onnx_matrix.reporting.tables import INTERRUPTED, cause_lines, is_small, notes_of, totals
 from onnx_matrix.reporting.terminal_matrix import draw_matrix, style_of
 from onnx_matrix.reporting.text import counted, listed, one_line
-from onnx_matrix.reporting.workarounds import workarounds
 
 _CAUSES = 15
 _NOTES = 15
@@ -53,7 +52,7 @@ def _draw_notes(screen: Screen, run: Run) -> None:
 
 def _draw_causes(screen: Screen, run: Run) -> None:
     lines, total = cause_lines(run, _CAUSES)
-    code, ways = excerpts(run), workarounds(run)
+    code = excerpts(run)
     if lines:
         screen.heading("Causes, worst first")
     for cause in lines:
@@ -65,7 +64,7 @@ def _draw_causes(screen: Screen, run: Run) -> None:
             "where": cause.rule,
             "line": place and ": ".join(filter(None, (place, code.get(place)))),
             "repair": cause.remedy,
-            "way round": ", ".join(dict.fromkeys(way for case in cause.cases for way in ways.get(case, ()))),
+            "way round": ", ".join(cause.workarounds),
         }
         for label, text in details.items():
             screen.paragraph(f"{label}: {one_line(text, 2 * _TEXT)}" if text else "", Style.DIM, indent=4, hang=2)

@@ -82,8 +82,8 @@ def _draw_counts(screen: Screen, cells: list[Cell]) -> None:
     width = max(len(text) for row in scores.values() for text, _ in row.values())
 
     def entry(text: str, marks: dict[Mark, int]) -> Entry:
-        signs = [(f" {mark.sign}{count}", style_of(mark)) for mark, count in marks.items()]
-        return [(text.rjust(width), Style.PLAIN if marks else Style.GOOD), *signs]
+        signs = [(mark.sign, style_of(mark)) for mark in marks]
+        return [(text.rjust(width), Style.PLAIN if marks else Style.GOOD), (" ", Style.PLAIN), *signs]
 
     rows = [(case, {runtime: entry(*each) for runtime, each in row.items()}) for case, row in scores.items()]
     _draw_by_runtime(screen, "case", runtimes_of(cells), rows)

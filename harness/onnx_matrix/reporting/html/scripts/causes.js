@@ -1,7 +1,7 @@
 // Failures by root cause, the dangerous kinds first.
 import { caseLink } from "./address.js";
 import { commandList } from "./commands.js";
-import { causes, cells, isSmall, reachedRuntime } from "./data.js";
+import { causes, cells, isSmall, reachedRuntime, runtimes } from "./data.js";
 import { counted, disclosure, distinct, h, joined, number, pagedList } from "./dom.js";
 import { nothingFound } from "./filters.js";
 import { cellLink, labelled, mark, ruleText, urgency } from "./marks.js";
@@ -52,6 +52,7 @@ function exampleOf({ its, severity, message }) {
     (cell) => cell.export.case.workarounds.length,
     (cell) => Boolean(cell.verdict.blame),
     (cell) => passes.get(cell.runtime) ?? 0,
+    (cell) => runtimes.length - cell.runtime.index,
   ];
   return merits.reduce((some, merit) => {
     const most = some.reduce((best, cell) => Math.max(best, merit(cell)), 0);

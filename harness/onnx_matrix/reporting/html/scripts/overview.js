@@ -2,10 +2,11 @@
 import { caseLink, link } from "./address.js";
 import { answerFor, asked } from "./answers.js";
 import { causeList, shownCauses } from "./causes.js";
-import { axes, cells, isSmall, spelt } from "./data.js";
-import { counted, h, number, paged, unseen } from "./dom.js";
+import { axes, cells, exportAxes, isSmall, phrase, runtimes, spelt } from "./data.js";
+import { counted, distinct, either, h, number, paged, unseen } from "./dom.js";
 import { nothingFound } from "./filters.js";
-import { MARKS, chip, legend, mark, ruleText, runtimeName, score, tally, tallyText } from "./marks.js";
+import { MARKS, chip, legend, mark, ruleText, runtimeName, score, tally, tallyText, urgency } from "./marks.js";
+import { waysRound } from "./ways.js";
 
 const REACHES = {
   all: ["pass", "in every runtime"],
@@ -24,10 +25,17 @@ function answerOf(subject, chosen) {
 
 export function answerBox(subject, chosen, { reach, runtimes: served, rule } = answerOf(subject, chosen)) {
   const shown = chosen.cellsOf(subject);
+  if (reach === "none") {
+    // With versions pinned, how it fails and the nearest way round are the answer.
+    const worst = shown.filter((cell) => cell.verdict.status === "fail").reduce((a, b) => (urgency(b.verdict.severity) <= urgency(a.verdict.severity) ? b : a));
+    const how = h("span.quiet", `: ${distinct(shown.map((cell) => cell.verdict.severity)).length > 1 ? "at worst, " : ""}${MARKS[worst.verdict.severity].label}`);
+    return h("div.answer", mark(worst.verdict.severity), h("div", h("b", served), how, chosen.narrowed && waysRound(worst, true)));
+  }
   const only = reach === "some" && unseen("only ");
+  const fewer = served === "every runtime" && subject.runtimes.length < runtimes.length && " that it was run in";
   // With one export there is nothing for a rule to choose between.
   const chooses = rule && shown.some((cell) => cell.export !== shown[0].export);
-  return h("div.answer", reachMark(reach), h("div", only, h("b", served), chooses && [unseen(": "), ruleText(rule())]));
+  return h("div.answer", reachMark(reach), h("div", only, h("b", served), fewer, chooses && [unseen(": "), ruleText(rule())]));
 }
 
 /** A row for each of some [group, case] that the filters leave a cell of. */
@@ -92,7 +100,9 @@ export function caseTable(rows, chosen, noun) {
       ),
     ),
   );
-  table.style.setProperty("--columns", columns.length);
+  // Two chips side by side need more room than a count.
+  const width = rows.some((row) => row.shown.length <= 2 * columns.length && row.shown[0].export.torch) ? 15 : 11.5;
+  table.style.setProperty("--column", `${Math.min(width, 60 / columns.length)}%`);
   let body, group;
   const more = paged(rows, 120, (row) => {
     if (row.group !== group) {
@@ -105,7 +115,7 @@ export function caseTable(rows, chosen, noun) {
     return body.appendChild(
       h(
         "tr",
-        h("th", { scope: "row" }, h("a", { href: caseLink(subject.name) }, subject.name), summary),
+        h("th", { scope: "row" }, h("a", { href: caseLink(subject.name) }, subject.name.split(/(?<=[._])/).map((part) => [part, h("wbr")])), summary),
         h("td.works", answerBox(subject, chosen, row.answer)),
         columns.map((runtime) => meeting(subject, runtime, row.shown)),
       ),
@@ -115,8 +125,13 @@ export function caseTable(rows, chosen, noun) {
   const size = h("p.size", `${counted(rows.length, noun)}, ${counted(chosen.judged(shown).length, "cell")}${kind}`);
   const unasked = rows.reduce((sum, { subject }) => sum + chosen.allOf(subject).length, 0) - shown.length;
   const note = `Not counted: ${counted(unasked, "cell")} where the exporter wrote another opset than the one asked for. `;
-  const aside = unasked > 0 && h("p.aside", note, h("a", { href: link({ verdict: "opset", reach: null }) }, "Show them"));
-  return [h("div.caption", size, legend(tally(shown))), aside, table, more];
+  const swept = rows.filter(({ subject }) => subject.swept).flatMap((row) => row.shown);
+  const grid = exportAxes.filter(({ ranged }) => ranged).map((axis) => phrase(axis, either(distinct(swept.map((cell) => cell.export[axis.name])), "and")));
+  const asides = [
+    swept.length > 0 && `Each torch operator is one call, run with ${either(grid, "at")}. `,
+    unasked > 0 && [note, h("a", { href: link({ verdict: "opset", reach: null }) }, "Show them")],
+  ];
+  return [h("div.caption", size, legend(tally(shown))), asides.some(Boolean) && h("p.aside", asides), table, more];
 }
 
 /** The cases, or the `swept` operators. The graphs that have an ONNX operator are looked for among both. */
