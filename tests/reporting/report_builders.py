@@ -8,7 +8,7 @@ from typing import Any
 from msgspec import structs
 from packaging.version import Version
 
-from onnx_matrix.records.axes import Runtime
+from onnx_matrix.records.axes import Runtime, split_options
 from onnx_matrix.records.cell import Blame, Cell, CellKey, Deviation, Exporter, Fault, Stage, Status, Symptom
 from onnx_matrix.records.changes import Change, ChangeKind, Difference, Outcome, PackageChange
 from onnx_matrix.records.grid import Point
@@ -56,7 +56,11 @@ def cells_of(
     case: str, judge: Judge, grid: Iterable[ExportPlace] = GRID, runtimes: Sequence[Runtime] = RUNTIMES
 ) -> list[Cell]:
     keys = [CellKey(case, *export, *runtime) for export in grid for runtime in runtimes]
-    return [Cell(**key._asdict(), environment=key.runtime_version, **judge(key)) for key in keys]
+    named = [dict(zip(("runtime", "runtime_options"), split_options(key.runtime), strict=True)) for key in keys]
+    return [
+        Cell(**key._asdict() | runtime, environment=key.runtime_version, **judge(key))
+        for key, runtime in zip(keys, named, strict=True)
+    ]
 
 
 def run_of(*cases: Iterable[Cell], operators: Mapping[str, tuple[str, ...]] | None = None, **fields: Any) -> Run:
@@ -191,30 +195,35 @@ def read_rule(rule: str, places: Iterable[Point]) -> tuple[set[Point], int]:
     more = re.fullmatch(r"and (\d+) more", clauses[-1])
     if more:
         clauses.pop()
-    meant = {at for at in places for clause in clauses if all(_holds(part, at) for part in clause.split(", "))}
+    meant = {at for at in places for clause in clauses if _holds(clause, at)}
     return meant, int(more[1]) if more else 0
 
 
-def _holds(condition: str, at: Point) -> bool:
+def _holds(clause: str, at: Point) -> bool:
     torch, exporter, opset, runtime = at
-    axis, _, ranges = condition.partition(" ")
-    if condition == EVERYWHERE:
+    if clause == EVERYWHERE:
         return True
-    if condition in ("TorchScript", "dynamo"):
-        return exporter == condition.lower()
-    if axis in ("torch", "opset"):
-        value = torch if axis == "torch" else opset
-        return value is not None and any(_within(Version(str(value)), text) for text in ranges.split(" or "))
-    assert runtime, f"a rule about exports says {condition!r}"
-    return any(name in (runtime[0], " ".join(runtime)) for name in condition.split(" or "))
+    names, met = [], []
+    for condition in re.split(r", (?!\d)", clause):
+        if ranged := re.fullmatch(r"(?:(from|up to|all but) )?(torch|opset) (.*)", condition):
+            value = torch if ranged[2] == "torch" else opset
+            met.append(value is not None and _within(str(value), ranged[1], re.split(r", | or | and ", ranged[3])))
+        elif condition in ("TorchScript", "dynamo"):
+            met.append(exporter == condition.lower())
+        else:
+            assert runtime, f"a rule about exports says {condition!r}"
+            names += condition.split(" or ")
+    return all(met) and (not names or runtime[0] in names or " ".join(runtime) in names)
 
 
-def _within(value: Version, text: str) -> bool:
-    match text.split():
-        case ["≤", high]:
-            return value <= Version(high)
-        case ["≥", low]:
-            return value >= Version(low)
-        case [low, "to", high]:
-            return Version(low) <= value <= Version(high)
-    return value == Version(text)
+def _within(value: str, word: str | None, texts: list[str]) -> bool:
+    def at_most(high: str) -> bool:
+        return Version(value) <= Version(high) or value.startswith(f"{high}.")
+
+    if word == "from":
+        return Version(value) >= Version(texts[0])
+    if word == "up to":
+        return at_most(texts[0])
+    spans = [text.split(" to ") for text in texts]
+    listed = any(Version(span[0]) <= Version(value) and at_most(span[-1]) for span in spans)
+    return listed != (word == "all but")

@@ -25,9 +25,10 @@ class Viewer:
         return self.page
 
     def go(self, address: str) -> None:
-        """Change the address, which must differ from the present one, and wait until the page has followed."""
+        """Change the address, and wait until the page has followed."""
         self.page.evaluate(
             """address => new Promise((done) => {
+                if (new URL(`#${address}`, location).hash === location.hash) return done();
                 addEventListener("hashchange", () => done(), { once: true });
                 location.hash = address;
             })""",

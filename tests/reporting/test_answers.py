@@ -4,9 +4,10 @@ from collections.abc import Sequence
 import pytest
 
 from onnx_matrix.records.axes import Runtime
-from onnx_matrix.records.cell import Stage, Status
-from onnx_matrix.records.run import Selection
-from onnx_matrix.reporting.answers import Answer, Reach, answers
+from onnx_matrix.records.cell import Stage, Status, Symptom
+from onnx_matrix.records.run import Run, Selection
+from onnx_matrix.reporting import answers as answering
+from onnx_matrix.reporting.answers import Answer, Reach, asked, passing_rule, runtimes_in
 from onnx_matrix.reporting.rules import EVERYWHERE
 from reporting.report_builders import (
     DYNAMO,
@@ -31,6 +32,13 @@ from reporting.report_builders import (
 FAIL = failure(Stage.LOAD, "no converter")
 
 
+def answers(run: Run) -> dict[str, Answer]:
+    return {
+        case: answering.answer([cell for cell in run.cells if cell.case == case], runtimes_in(run))
+        for case in run.cases
+    }
+
+
 def answer(judge: Judge, runtimes: Sequence[Runtime] = RUNTIMES) -> Answer:
     return answers(run_of(cells_of("a", judge, runtimes=runtimes)))["a"]
 
@@ -38,11 +46,11 @@ def answer(judge: Judge, runtimes: Sequence[Runtime] = RUNTIMES) -> Answer:
 @pytest.mark.parametrize(
     ("judge", "reach", "text"),
     [
-        (lambda key: PASS, Reach.ALL, f"all three runtimes: {EVERYWHERE}"),
+        (lambda key: PASS, Reach.ALL, f"every runtime: {EVERYWHERE}"),
         (
             lambda key: PASS if key.exporter == DYNAMO and key.opset == 18 else FAIL,
             Reach.ALL,
-            "all three runtimes: dynamo, torch ≥ 2.9.1, opset 18",
+            "every runtime: dynamo, from torch 2.9, opset 18",
         ),
         (lambda key: FAIL if key.runtime == "opencv" else PASS, Reach.SOME, f"onnxruntime and tvm: {EVERYWHERE}"),
         (lambda key: PASS if key.runtime == "tvm" else PARTIAL, Reach.SOME, f"tvm: {EVERYWHERE}"),
@@ -64,7 +72,14 @@ def test_wording(judge: Judge, reach: Reach, text: str) -> None:
 def test_all_runtimes_means_one_file_for_all() -> None:
     found = answer(lambda key: PASS if (key.runtime == "tvm") == (key.exporter == DYNAMO) else FAIL)
     assert (found.reach, str(found)) == (Reach.SOME, "onnxruntime and opencv: TorchScript")
-    assert found.by_runtime == {ORT: "TorchScript", OPENCV: "TorchScript", TVM: "dynamo, torch ≥ 2.9.1"}
+
+
+def test_an_opset_that_the_exporter_cannot_write_counts_only_where_nothing_else_was_asked() -> None:
+    other = failure(Stage.EXPORT, "wrote 18", Symptom.WRONG_OPSET)
+    cells = cells_of("a", lambda key: other if key.exporter == DYNAMO and key.opset != 18 else PASS)
+    assert {cell.status for cell in asked(cells)} == {Status.PASS}
+    pinned = [cell for cell in cells if cell.opset == 13]
+    assert asked(pinned) == pinned
 
 
 def test_a_runtime_is_named_by_version_when_another_version_fails() -> None:
@@ -73,8 +88,8 @@ def test_a_runtime_is_named_by_version_when_another_version_fails() -> None:
 
 
 def test_a_runtime_that_an_interrupted_run_never_reached_is_not_claimed() -> None:
-    asked = Selection(cases=("a",), torch=(), exporters=(), opsets=(), runtimes=RUNTIMES)
-    run = run_of(cells_of("a", lambda key: PASS, runtimes=[ORT, TVM]), complete=False, selections=(asked,))
+    planned = Selection(cases=("a",), torch=(), exporters=(), opsets=(), runtimes=RUNTIMES)
+    run = run_of(cells_of("a", lambda key: PASS, runtimes=[ORT, TVM]), complete=False, selections=(planned,))
     assert (answers(run)["a"].reach, answers(run)["a"].runtimes) == (Reach.SOME, "onnxruntime and tvm")
 
 
@@ -100,6 +115,8 @@ def test_whatever_an_answer_recommends_passes(seed: int) -> None:
     recommended, _ = read_rule(found.rule, exports)
     assert recommended
     for runtime in RUNTIMES:
-        assert read_rule(found.by_runtime[runtime], exports)[0] <= passing[runtime]
+        assert (
+            read_rule(passing_rule([cell for cell in cells if cell.column == runtime]), exports)[0] <= passing[runtime]
+        )
         if found.reach == Reach.ALL or runtime[0] in found.runtimes:
             assert recommended <= passing[runtime]

@@ -1,10 +1,16 @@
 import random
+from types import SimpleNamespace
 
 import pytest
+from msgspec.structs import replace
 
 from onnx_matrix.records.cell import CellKey, Fault, Stage, Status, Symptom
 from onnx_matrix.records.grid import point_of
-from onnx_matrix.reporting.causes import Severity, causes, signature
+from onnx_matrix.records.grouping import grouped
+from onnx_matrix.records.run import Run
+from onnx_matrix.reporting import causes as grouping
+from onnx_matrix.reporting.marks import Mark
+from onnx_matrix.reporting.messages import signature
 from onnx_matrix.reporting.rules import EVERYWHERE
 from reporting.report_builders import (
     DYNAMO,
@@ -27,6 +33,24 @@ from reporting.report_builders import (
 
 NO_EXPORT = failure(Stage.EXPORT, "the operator aten::fft_rfft is not supported")
 NO_LOAD = failure(Stage.LOAD, "there is no converter for DFT")
+
+
+def causes(run: Run) -> list[SimpleNamespace]:
+    """What is said of each cause."""
+    ran = grouped((cell.case, cell) for cell in run.cells)
+    return [
+        SimpleNamespace(
+            **{name: getattr(cause, name) for name in ("runtime", "count", "mark", "whose")},
+            cases=tuple(cause.cases),
+            cells=[cell.key for cell in cause.cells],
+            rule=cause.rule(ran),
+            case_rules=tuple(
+                replace(cause, cells=[cell for cell in cause.cells if cell.case == case]).rule(ran)
+                for case in cause.cases
+            ),
+        )
+        for cause in grouping.causes(run)
+    ]
 
 
 def where(verdict: Verdict, **axes: object) -> Judge:
@@ -75,7 +99,7 @@ def test_cases_that_disagree_get_a_rule_each() -> None:
         cells_of("a", where(NO_EXPORT, exporter=DYNAMO)), cells_of("b", where(NO_EXPORT, exporter=DYNAMO, opset=13))
     )
     (cause,) = causes(run)
-    assert cause.rule == "varies by case, within dynamo"
+    assert cause.rule == "varies by case, within: dynamo"
     assert cause.case_rules == ("dynamo", "dynamo, opset 13")
 
 
@@ -107,14 +131,31 @@ def test_wrong_values_from_the_exporter_are_one_cause_for_all_runtimes() -> None
     assert (cause.runtime, cause.count, cause.rule) == (None, 6, "dynamo")
 
 
+def test_a_bad_file_is_one_cause_however_each_runtime_trips_over_it() -> None:
+    later = {"input_set": "OTHER_INPUTS[0]"}
+    verdicts = {
+        "onnxruntime": failure(Stage.RUN, "k is greater than the axis", fault=Fault.EXPORTER, **later),
+        "opencv": failure(Stage.RUN, "K is out of range", fault=Fault.EXPORTER, **later),
+        "tvm": failure(Stage.COMPARE, "shape (3,), expected (2,)", Symptom.SHAPE, **later),
+    }
+    (cause,) = causes(run_of(cells_of("a", lambda key: verdicts[key.runtime] if key.exporter == DYNAMO else PASS)))
+    assert (cause.mark, cause.whose, cause.rule) == (Mark.WRONG, "the dynamo exporter's fault", "dynamo")
+
+
+def test_a_runtime_is_at_fault_only_where_a_cell_says_so() -> None:
+    verdicts = {"onnxruntime": PASS, "opencv": NO_LOAD | {"fault": Fault.RUNTIME}, "tvm": NO_LOAD}
+    found = causes(run_of(cells_of("a", lambda key: verdicts[key.runtime])))
+    assert [cause.whose for cause in found] == ["opencv's fault", "in tvm, fault not known"]
+
+
 def test_a_broken_environment_is_put_down_to_its_runtime() -> None:
     (cause,) = causes(run_of(cells_of("a", where(ERROR, runtime="tvm"))))
-    assert (cause.severity, cause.runtime) == (Severity.ERROR, "tvm")
+    assert (cause.mark, cause.runtime) == (Mark.ERROR, "tvm")
 
 
 def test_silent_wrong_results_and_crashes_come_before_refusals() -> None:
-    kinds = dict.fromkeys(cause.severity for cause in causes(sample_run()))
-    assert list(kinds) == ["error", "wrong", "crash", "refusal", "opset", "partial", "skip"]
+    kinds = dict.fromkeys(cause.mark for cause in causes(sample_run()))
+    assert list(kinds) == ["error", "wrong", "crash", "export", "refusal", "opset", "partial", "skip"]
 
 
 @pytest.mark.parametrize(

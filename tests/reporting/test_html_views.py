@@ -34,11 +34,11 @@ def commands(page: Page) -> list[str]:
 
 def test_the_overview_answers_for_each_case(viewer: Viewer) -> None:
     page = viewer.open(render([sample_run()]))
-    expect(page.locator("#tabs a")).to_have_text(["Overview", "Causes", "Operators", "Run"])
-    expect(page.locator("tr.group")).to_contain_text(["activations 2 cases", "control flow", "other", "signal"])
+    expect(page.locator("#tabs a")).to_have_text(["Overview", "ONNX operators", "Causes", "Run"])
+    expect(page.locator("tr.group")).to_contain_text(["activations 2", "control flow", "other", "signal"])
     expect(page.locator(".tile")).to_contain_text(["2 in every runtime", "2 in some", "1 only with a", "1 nowhere"])
     gate = page.locator("tr", has=page.get_by_role("link", name="gate", exact=True))
-    expect(gate.locator(".works")).to_contain_text("all three runtimes: TorchScript, torch ≥ 2.0.1")
+    expect(gate.locator(".works")).to_contain_text("every runtime: TorchScript, from torch 2.0")
     expect(gate.locator(".counts .unseen")).to_have_text(
         ["14 pass, 2 skipped", "8 pass, 6 silently wrong, 2 skipped", "14 pass, 2 skipped"]
     )
@@ -68,7 +68,7 @@ def test_a_case_that_has_gone_is_named_but_not_linked(viewer: Viewer) -> None:
 def test_a_case_opens_into_a_grid_for_each_exporter(viewer: Viewer) -> None:
     page = viewer.open(sample_report())
     page.get_by_role("link", name="spectrum").click()
-    expect(page.locator(".runtime-card .passes")).to_contain_text(["dynamo, torch ≥ 2.9.1", "never passes", "opset 18"])
+    expect(page.locator(".runtime-card .passes")).to_contain_text(["dynamo, from torch 2.9", "never passes", "opset 18"])
     torchscript, dynamo = page.locator(".runtime-card").first.locator("table").all()
     expect(torchscript.locator("tbody th")).to_contain_text(["2.16.0", "2.9.1", "2.0.1", "1.13.1"])
     expect(dynamo.locator("caption")).to_have_text("dynamo")
@@ -105,7 +105,7 @@ def test_a_cell_tells_its_story(viewer: Viewer) -> None:
         ["environment: done", "eager: done", "export: done", "load: refused", "run: not reached", "compare: not"]
     )
     expect(cell.locator(".root-cause")).to_have_text("can't create a layer of type DFT")
-    expect(cell.locator(".facts dd")).to_contain_text(["the runtime’s", "DFT from spectrum.py:6", "dynamo, opset 18"])
+    expect(cell.locator(".facts dd")).to_contain_text(["the runtime’s", "DFT from spectrum.py:6", "dynamo"])
     expect(cell.locator(".listing mark")).to_contain_text("return torch.fft.rfft(x).abs()")
     expect(cell.locator(".pill")).to_have_text(["Abs", "DFT (blamed)"])
     expect(cell.locator(".log")).to_have_text("the runtime's own words")
@@ -165,7 +165,7 @@ def test_a_copied_command_gives_a_shell_the_same_words(viewer: Viewer) -> None:
 
 def test_causes_put_the_dangerous_first_and_count_an_export_once(viewer: Viewer) -> None:
     page = viewer.open(sample_report(), "view=causes")
-    expect(page.locator("#view h2")).to_contain_text(["Set-up errors", "Silently wrong", "Crashes", "Refusals"])
+    expect(page.locator("#view h2")).to_contain_text(["Set-up errors", "Silently wrong", "Crashes", "Failed exports", "Refusals"])
     cause = page.locator(".cause", has_text="fft_rfft")
     expect(cause.locator(".where")).to_contain_text("TorchScript")
     expect(cause.locator(".extent")).to_have_text("10 exports")
@@ -185,7 +185,7 @@ def test_operators_accuse_only_the_blamed_and_hide_no_wrong_result(viewer: Viewe
 
 def test_history_puts_changes_beside_packages(viewer: Viewer) -> None:
     page = viewer.open(sample_report(), "view=history")
-    expect(page.locator(".trend tbody tr")).to_contain_text(["03-03 02:00 UTC90/243+10", "03-02 02:00 UTC80/243"])
+    expect(page.locator(".trend tbody tr")).to_contain_text(["03-03 02:00 UTC90/231+10", "03-02 02:00 UTC80/231"])
     expect(page.locator(".beside .kind")).to_have_text(["▼ regression", "▲ fix"])
     expect(page.locator(".beside .packages")).to_contain_text("numpy 2.3.0 → 2.4.0")
 

@@ -32,15 +32,15 @@ def structure(markdown):
 def test_a_few_exports_are_given_in_words():
     text = render_markdown(run_of(cell(), cell(verdict="fail load crash", runtime=OPENCV, message="SIGSEGV")))
     assert "| case | export | opset | onnxruntime 1.32.0 | opencv 5.1.0.95 |" in text
-    assert "| `conv` | torch 2.16.0 dynamo | 18 | pass | **fail: load crash** |" in text
+    assert "| `conv` | torch 2.16.0 dynamo | 18 | ✓ pass | **! fail: load crash** |" in text
     assert "`SIGSEGV`" in text.partition("### Causes")[2]
 
 
 def test_many_exports_are_counted():
     keys = full_grid("a") + full_grid("b")
     text = render_markdown(run_of(*(cell_at(key, "fail compare values" if key == keys[0] else "pass") for key in keys)))
-    assert "| `a` | 57/58 `W` | 58/58 | 58/58 | 58/58 |" in text
-    assert "`W` wrong result" in text
+    assert "| `a` | 57/58 `≠1` | 58/58 | 58/58 | 58/58 |" in text
+    assert "`≠` silently wrong" in text
 
 
 def test_an_interruption_and_the_changes_come_before_the_results():
@@ -74,4 +74,4 @@ def test_a_huge_run_fits_an_issue_and_says_what_was_cut():
     text = render_markdown(run, difference_of(run_of(*map(cell, names)), run))
     assert len(text) <= LIMIT
     assert "700 regressions in 700 cases" in text
-    assert text.count("more.") == 3
+    assert text.count("\n… and ") == 3

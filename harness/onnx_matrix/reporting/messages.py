@@ -21,7 +21,7 @@ INCIDENTAL = (
     (r"(?<!aten::)(?<!aten\.)\b(?:node_[\w.]+|(?:onnx::)?[A-Za-z]\w{0,60}_\d+)\b", "_"),
     # Torch releases spell one operator as fft_rfft, ::fft_rfft and 'aten::fft_rfft', and raise different classes.
     (r"\baten::|(?<!\w)::|['\"`\u2018\u2019\u201c\u201d]", ""),
-    (r" +(?:Please feel free to|Support for this operator was added|\(Size-like symbols).{0,130}", ""),
+    (r" +(?:Please feel free|Support for this operator was added|\(Size-like symbols).{0,130}", ""),
     (r"^[\w.]+(?:Error|Exception): (?=Exporting the operator|Unsupported: )", ""),
     (r"\b0x[0-9a-fA-F]+|(?<![\w.])-?\d+(?:\.\d+)*(?:e[-+]?\d+)?", "0"),
     (r"0(?:(?:, ?| ?[x×] ?| )0)+,?|0,(?=\))", "0"),

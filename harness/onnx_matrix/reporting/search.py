@@ -99,7 +99,7 @@ def _bare(text: str) -> str:
     """Less any assignment and arguments."""
     text = re.sub(r"^\w+ = ", "", text.strip()[:500], flags=re.ASCII)
     for _ in range(3):
-        text = re.sub(r"(?<=\w)\([^()]*(?:\)|$)", "", text, flags=re.ASCII)
+        text = re.sub(r"\([^()]*(?:\)|$)", "", text)
     return text
 
 

@@ -56,7 +56,7 @@ export function closest(error) {
 
 function bare(text) {
   let rest = text.trim().slice(0, 500).replace(/^\w+ = /, "");
-  for (let depth = 0; depth < 3; depth++) rest = rest.replace(/(?<=\w)\([^()]*(?:\)|$)/g, "");
+  for (let depth = 0; depth < 3; depth++) rest = rest.replace(/\([^()]*(?:\)|$)/g, "");
   return rest;
 }
 
