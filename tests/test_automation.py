@@ -99,6 +99,7 @@ def test_a_quiet_night(project, night):
         "pre.html",
     }
     assert len(list(project.folder.glob("reports/runs/history/*/results.jsonl"))) == 1
+    assert len(list(project.folder.glob("reports/runs/history/newest/*/*/results.jsonl"))) == 2
 
 
 @pytest.mark.parametrize(

@@ -170,7 +170,9 @@ def test_history_follows_an_upgrade_through_a_partial_run(viewer, site, tmp_path
     expect(panel.locator(".change")).to_contain_text("against torch 1.9.1 Its script was edited.")
     expect(panel).not_to_contain_text("gate")
     viewer.go("view=history")
-    expect(page.locator(".trend tbody tr")).to_contain_text(["2/3\N{MINUS SIGN}11 case added", "partial1/11 case not run", "2/2"])
+    expect(page.locator(".trend tbody tr")).to_contain_text(
+        ["2/3\N{MINUS SIGN}11 case added", "partial1/11 case not run", "2/2"]
+    )
 
 
 def test_a_change_shows_each_runtimes_own_error(viewer, site):

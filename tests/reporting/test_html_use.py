@@ -21,6 +21,7 @@ VIEWS = {
     "view=operators": "table.operators",
     "view=history": ".trend",
     "view=run": "#view .facts",
+    "q=can't create a layer of type DFT": ".causes-found",
     "case=spectrum": ".listing mark",
     "cell=spectrum~2.16.0~dynamo~18~opencv~4.14.0.94": "dialog .log",
 }
@@ -114,10 +115,10 @@ def test_the_keyboard_reaches_a_cell_and_comes_back(viewer: Viewer) -> None:
     focused, press = page.locator(":focus"), page.keyboard.press
     press("Tab")
     expect(focused).to_have_text("Skip to the results")
-    for key in ("Enter", "Tab", "Enter"):
+    for key in ("Enter", "Tab", "Tab", "Enter"):
         press(key)
     expect(page.locator("h1")).to_have_text("spectrum")
-    for key in ("Tab", "Tab", "Tab", "ArrowRight", "ArrowRight", "ArrowRight", "ArrowDown"):
+    for key in (*["Tab"] * 5, "ArrowRight", "ArrowRight", "ArrowRight", "ArrowDown"):
         press(key)
     name = "torch 2.9.1, dynamo, opset 18, onnxruntime 1.32.0: pass"
     expect(focused).to_have_accessible_name(name)
@@ -131,7 +132,17 @@ def test_the_keyboard_reaches_a_cell_and_comes_back(viewer: Viewer) -> None:
 def test_text_from_cases_stays_text(viewer: Viewer) -> None:
     text = """</script><img src=x onerror="document.title='ran'"><!-- {{ script }} ~&#%""" + "w" * 120
     blame, deviation = Blame(text, 1, text), Deviation(text, 1, 2, 1.0, 1.0)
-    verdict = failure(Stage.COMPARE, text, notes=(text,), log="log", blame=blame, deviation=deviation, input_set=text)
+    verdict = failure(
+        Stage.COMPARE,
+        text,
+        notes=(text,),
+        tried=text,
+        remedy=text,
+        log="log",
+        blame=blame,
+        deviation=deviation,
+        input_set=text,
+    )
     case = CaseInfo(name=text, path=text, topic=text, summary=text, tags=(text,), text=text, source="javascript:void 0")
     run = run_of(
         cells_of(text, lambda key: verdict, ONE_EXPORT),
@@ -144,7 +155,8 @@ def test_text_from_cases_stays_text(viewer: Viewer) -> None:
     viewer.page.set_viewport_size({"width": PHONE, "height": 900})
     page = viewer.open(render([earlier, run]), "view=run")
     shown_in = {
-        "": ".overview tbody th a",
+        "": ".case-head h1",
+        "q=img": ".overview tbody th a",
         "view=causes": ".message",
         "view=operators": ".operators tbody th",
         "view=history": ".change .message",
@@ -157,4 +169,4 @@ def test_text_from_cases_stays_text(viewer: Viewer) -> None:
         expect(page.locator(selector).first).to_contain_text(text)
         expect(page.locator("img, a[href]:not([href^='#'])")).to_have_count(0)
         assert sideways_overflow(page) == 0, address
-    assert page.title() == "Overview · onnx-matrix"
+    assert page.title() == f"{text} · onnx-matrix"

@@ -29,7 +29,7 @@ pytestmark = pytest.mark.browser
 
 
 def commands(page: Page) -> list[str]:
-    return page.locator(".commands code").all_text_contents()
+    return page.locator("dialog .commands code").all_text_contents()
 
 
 def test_the_overview_answers_for_each_case(viewer: Viewer) -> None:
@@ -68,7 +68,9 @@ def test_a_case_that_has_gone_is_named_but_not_linked(viewer: Viewer) -> None:
 def test_a_case_opens_into_a_grid_for_each_exporter(viewer: Viewer) -> None:
     page = viewer.open(sample_report())
     page.get_by_role("link", name="spectrum").click()
-    expect(page.locator(".runtime-card .passes")).to_contain_text(["dynamo, from torch 2.9", "never passes", "opset 18"])
+    expect(page.locator(".runtime-card .passes")).to_contain_text(
+        ["dynamo, from torch 2.9", "never passes", "opset 18"]
+    )
     torchscript, dynamo = page.locator(".runtime-card").first.locator("table").all()
     expect(torchscript.locator("tbody th")).to_contain_text(["2.16.0", "2.9.1", "2.0.1", "1.13.1"])
     expect(dynamo.locator("caption")).to_have_text("dynamo")
@@ -165,7 +167,9 @@ def test_a_copied_command_gives_a_shell_the_same_words(viewer: Viewer) -> None:
 
 def test_causes_put_the_dangerous_first_and_count_an_export_once(viewer: Viewer) -> None:
     page = viewer.open(sample_report(), "view=causes")
-    expect(page.locator("#view h2")).to_contain_text(["Set-up errors", "Silently wrong", "Crashes", "Failed exports", "Refusals"])
+    expect(page.locator("#view h2")).to_contain_text(
+        ["Set-up errors", "Silently wrong", "Crashes", "Failed exports", "Refusals"]
+    )
     cause = page.locator(".cause", has_text="fft_rfft")
     expect(cause.locator(".where")).to_contain_text("TorchScript")
     expect(cause.locator(".extent")).to_have_text("10 exports")
@@ -212,6 +216,6 @@ def test_a_filter_that_hides_the_failures_does_not_say_that_all_passes(viewer: V
 def test_a_long_list_grows_on_request(viewer: Viewer) -> None:
     cases = [cells_of(f"case_{number:03}", lambda key: PASS, ONE_EXPORT, [ORT]) for number in range(160)]
     page = viewer.open(render([run_of(*cases)]))
-    page.locator("button.more", has_text="10 left").click()
+    page.locator("button.more", has_text="40 left").click()
     expect(page.locator(".overview tbody tr")).to_have_count(160)
-    expect(page.locator(":focus")).to_have_text("case_150")
+    expect(page.locator(":focus")).to_have_text("case_120")

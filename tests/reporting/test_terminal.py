@@ -1,6 +1,7 @@
 import re
 
 import pytest
+from hypothesis import given, settings
 from msgspec.structs import replace
 from rich.cells import cell_len
 
@@ -11,10 +12,12 @@ from builders import (
     OPENCV,
     ORT,
     ORT_PLAIN,
+    SEEDED,
     TORCHSCRIPT,
     TVM,
     cell,
     cell_at,
+    cell_lists,
     difference_of,
     full_grid,
     grid_run,
@@ -23,6 +26,7 @@ from builders import (
     run_of,
 )
 from onnx_matrix.records.cell import Fault
+from onnx_matrix.reporting import html
 from onnx_matrix.reporting.published import read_published
 from onnx_matrix.reporting.terminal import render_table
 
@@ -67,6 +71,14 @@ def test_hostile_text_neither_widens_nor_colours(text, grid):
         assert "\x1b" in coloured
         assert "\x1b" not in uncoloured
         assert re.sub(r"\x1b\[[\d;]+m", "", coloured).split() == uncoloured.split()
+
+
+@settings(SEEDED, max_examples=15)
+@given(cell_lists(), cell_lists())
+def test_any_run_can_be_told_in_any_form(cells, earlier):
+    run, old = run_of(*cells), run_of(*earlier)
+    assert width(render_table(run, difference_of(old, run))) <= 100
+    assert html.render([old, run], difference_of(old, run)).startswith("<!doctype html>")
 
 
 def test_a_few_exports_are_given_in_words():
@@ -116,7 +128,9 @@ def test_opsets_that_the_exporter_cannot_write_are_told_once_and_not_counted():
 
 def test_a_bundled_case_that_passes_here_says_where_it_does_fail():
     published = read_published({"slice_then_print"}).cases
-    here = replace(published, cells=tuple(each for each in published.cells if each.torch == "2.0.1" and each.column == ORT))
+    here = replace(
+        published, cells=tuple(each for each in published.cells if each.torch == "2.0.1" and each.column == ORT)
+    )
     text = render_table(here)
     assert "⊘ slice_then_print: fails to export: TorchScript, torch 1.11.0" in text
     assert "onnx-matrix run slice_then_print --torch 1.11.0" in text

@@ -32,8 +32,8 @@ class Lookup:
         self._causes = [cause for cause in causes(self._run) if cause.mark != Mark.OPSET]
         self._workarounds = workarounds(self._run)
 
-    def answer(self, text: str) -> str | None:
-        """None if nothing is like the text."""
+    def answer(self, text: str, pinned: bool = False) -> str | None:
+        """None if nothing is like the text. `pinned` says that the site was narrowed to some versions."""
         matches = Errors(self._causes).closest(text) if is_error(text) else []
         same = [match for match in matches if match.same]
         if same:
@@ -43,7 +43,8 @@ class Lookup:
         if not (matches or untested or cases):
             return None
         if matches and not any(tier == Tier.MENTIONS for tier, _ in cases):
-            self._screen.paragraph("These results don't have this very error. The most similar:")
+            among = "with those versions" if pinned else "in these results"
+            self._screen.paragraph(f"This very error doesn't occur {among}. The most similar:")
             for match in matches[:_IN_FULL]:
                 self._draw_cause(match.cause, match.message, indent=2, cases=True)
         named = [case for tier, case in cases if tier == Tier.NAMED]

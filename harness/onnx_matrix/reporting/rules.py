@@ -95,8 +95,8 @@ def _parts(pattern: Pattern, points: list[Point], order: list[int], advice: bool
         for seen, members in groups:
             common = [place for place in own if place in seen]
             # Advice mustn't offer one exporter at the opsets of the other.
-            meet = any(own[place] for place in common) or not (advice or value is None)
-            if meet and all(own[place] == seen[place] for place in common):
+            meet = any(own[place] for place in common) or not advice
+            if value is not None and meet and all(own[place] == seen[place] for place in common):
                 seen.update(own)
                 members += slices[value]
                 break
@@ -129,7 +129,9 @@ def _clause(pattern: Pattern, box: _Box, advice: bool) -> tuple[str, set[Point]]
             conditions[at] = either(runtime_names(chosen, every))
         elif not axis.ranged:
             conditions[at] = either([axis.labels.get(value, "ONNX file") for value in chosen])
-        elif chosen != [None]:
+        elif chosen == [None]:
+            conditions[at] = f"no {axis.name}"
+        else:
             near = _values(across, at)
             known = [
                 value for value in every if value in near or (advice and every.index(value) < every.index(near[0]))

@@ -44,8 +44,8 @@ function boxesOf(points, [axis, ...rest], advice) {
     const own = new Map(slice.map(({ at, belongs }) => [String(rest.map((other) => at[other])), belongs]));
     const group = groups.find(({ seen }) => {
       const common = [...own].filter(([place]) => seen.has(place));
-      const meet = common.some(([, belongs]) => belongs) || !(advice || rank < 0);
-      return meet && common.every(([place, belongs]) => seen.get(place) === belongs);
+      const meet = common.some(([, belongs]) => belongs) || !advice;
+      return rank >= 0 && meet && common.every(([place, belongs]) => seen.get(place) === belongs);
     });
     if (group) Object.assign(group, { seen: new Map([...group.seen, ...own]), members: [...group.members, ...slice] });
     else groups.push({ seen: own, members: slice });
@@ -81,7 +81,8 @@ function clause(pattern, box, advice) {
     if (across.every(belonging) && !telling) box.delete(at);
     else if (!axis) conditions[at] = either(runtimeNames(...[chosen, every].map((ranks) => ranks.map((rank) => runtimes[rank]))));
     else if (!axis.ranged) conditions[at] = either(chosen.map((rank) => spelt(axis, axis.values[rank]) ?? "ONNX file"));
-    else if (chosen[0] >= 0) {
+    else if (chosen[0] < 0) conditions[at] = `no ${axis.name}`;
+    else {
       const near = ranksOn(across, at);
       const known = every.filter((rank) => rank >= 0 && (near.includes(rank) || (advice && rank < near[0])));
       const [text, ranks] = stretch(axis, chosen, known, every);
