@@ -143,7 +143,7 @@ def test_back_and_closing_a_cell_keep_ones_place(viewer, published):
     page = viewer.open(published, "view=torch")
     page.locator("button.more").click()
     row = page.locator(ROWS).nth(200)
-    row.scroll_into_view_if_needed()
+    row.evaluate("row => row.scrollIntoView({ block: 'center' })")
     top = page.evaluate("scrollY")
     row.locator("th a").click()
     expect(page.locator(".case-head")).to_be_visible()

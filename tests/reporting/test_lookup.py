@@ -84,6 +84,11 @@ def test_pinned_versions_change_the_answer(lookup):
 
 def test_an_operator_that_was_left_out_says_why(lookup):
     assert "torch.Tensor.item was left out of the sweep: it returns a Python value" in lookup("x.item()")[1]
+    assert "left out" not in lookup("torch.mm")[1]
+
+
+def test_an_operator_says_since_when_the_cases_that_call_it_pass(lookup):
+    assert "The oldest release on which a case that calls it passes is torch 1." in lookup("nn.Conv2d")[1]
 
 
 @pytest.mark.parametrize(

@@ -15,6 +15,7 @@ from onnx_matrix.records.errors import UsageError
 from onnx_matrix.records.grid import export_point, point_of, runtimes_of
 from onnx_matrix.records.grouping import grouped
 from onnx_matrix.reporting.markdown_page import Page, code, prose, table_head, table_row
+from onnx_matrix.reporting.marks import BEFORE_RUNTIMES
 from onnx_matrix.reporting.messages import signature
 from onnx_matrix.reporting.screen import Screen, Style
 from onnx_matrix.reporting.tables import places
@@ -101,7 +102,8 @@ def alike(changes: Iterable[Change]) -> list[list[Change]]:
 def message_of(changes: list[Change]) -> str:
     """The first one's message, with its runtime if another runtime's has other figures."""
     first = changes[0]
-    differs = any(change.message != first.message and change.key.column != first.key.column for change in changes)
+    its_own = first.new and first.new.stage not in BEFORE_RUNTIMES
+    differs = its_own and any(each.message != first.message and each.key.column != first.key.column for each in changes)
     return f"in {' '.join(first.key.column)}: {first.message}" if differs else first.message or ""
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from onnx_matrix.records.axes import EXPORT_AXES
+from onnx_matrix.records.axes import EXPORT_AXES, version_order
 from onnx_matrix.records.cell import Cell, Status
 from onnx_matrix.records.grid import runtimes_of
 from onnx_matrix.records.grouping import grouped
@@ -39,7 +39,7 @@ class Lookup:
         if same:
             self._draw_error(same)
             return self._close()
-        untested, cases = find_untested(text, self._site.untested), find_cases(text, self._run)
+        untested, cases = find_untested(text, self._site.untested, self._cells), find_cases(text, self._run)
         if not (matches or untested or cases):
             return None
         if matches and not any(tier == Tier.MENTIONS for tier, _ in cases):
@@ -47,18 +47,28 @@ class Lookup:
             self._screen.paragraph(f"This very error doesn't occur {among}. The most similar:")
             for match in matches[:_IN_FULL]:
                 self._draw_cause(match.cause, match.message, indent=2, cases=True)
-        named = [case for tier, case in cases if tier == Tier.NAMED]
         for each in untested[:_IN_FULL]:
             self._screen.heading(f"torch.{each.operator} was left out of the sweep: {each.reason}.")
-        # An operator is swept on one release. The cases that use it know since when it works.
-        shown = [*named[:1], *(case for tier, case in cases if tier != Tier.NAMED and self._run.cases[case].bundled)]
-        shown = list(dict.fromkeys([*shown, *(case for _, case in cases if not shown)]))[:_IN_FULL]
-        for case in named[:1] if named and self._run.cases[named[0]].bundled else shown:
-            self._draw_case(case, [cause for cause in self._causes if case in cause.cases])
-            cases = [each for each in cases if each[1] != case]
-        if cases:
-            self._screen.heading(f"Also found: {listed([case for _, case in cases], _NAMES)}.", Style.PLAIN)
+        self._draw_found(cases)
         return self._close()
+
+    def _draw_found(self, found: list[tuple[Tier, str]]) -> None:
+        """The best in full, with the bundled cases that are about an operator, and the others by name."""
+        bundled = [(tier, case) for tier, case in found if self._run.cases[case].bundled]
+        shown = [case for _, case in found[:1]]
+        if found and found[0] not in bundled:
+            shown += [case for tier, case in bundled if tier == Tier.IN_NAME][: _IN_FULL - 1]
+        for case in shown:
+            self._draw_case(case, [cause for cause in self._causes if case in cause.cases])
+        # An operator is swept on one release. The cases that call it know since when it works.
+        callers = [case for tier, case in bundled if tier == Tier.CALLS]
+        passes = [cell for case in callers for cell in self._cells[case] if cell.status == Status.PASS and cell.torch]
+        if passes and len(shown) == 1 and found[0] not in bundled:
+            oldest = min(passes, key=lambda cell: version_order(cell.torch))
+            text = f"The oldest release on which a case that calls it passes is torch {oldest.torch} ({oldest.case})."
+            self._screen.heading(text, Style.PLAIN)
+        if others := [case for _, case in found if case not in shown]:
+            self._screen.heading(f"Also found: {listed(others, _NAMES)}.", Style.PLAIN)
 
     def _close(self) -> str:
         self._screen.heading(f"From results of {self._run.started[:10]}. Rules speak only of what was run.", Style.DIM)

@@ -6,7 +6,7 @@ html/scripts/search.js does the same in the page, and a test holds the two to th
 import math
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from enum import StrEnum
 from itertools import pairwise
 from operator import itemgetter
@@ -129,9 +129,13 @@ def _named(name: str, names: Sequence[str]) -> list[str]:
     return []
 
 
-def find_untested(text: str, untested: Sequence[Untested]) -> list[Untested]:
-    name, by_name = name_in(text), {each.operator: each for each in untested}
-    return [by_name[found] for found in _named(name, list(by_name))] if name else []
+def find_untested(text: str, untested: Sequence[Untested], cases: Iterable[str]) -> list[Untested]:
+    """The operators by that name that have no case. `torch.mm` isn't `sparse.mm`, as there is a case that it names."""
+    if not (name := name_in(text)):
+        return []
+    by_name = {each.operator: each for each in untested}
+    found = _named(name, [*cases, *by_name])
+    return [by_name[each] for each in found if each in by_name and _keys(each)[0] == _keys(found[0])[0]]
 
 
 def find_cases(text: str, run: Run) -> list[tuple[Tier, str]]:

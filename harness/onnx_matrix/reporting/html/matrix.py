@@ -32,7 +32,7 @@ def describe_site(site: Site) -> tuple[dict[str, Any], list[str]]:
         "marks": {mark.value: {"sign": mark.sign, "label": mark.meaning} for mark in Mark},
         "causes": [{"runtime": cause.runtime, "whose": cause.whose} for cause in found],
         "workarounds": workarounds(run),
-        "excerpts": excerpts(site.cases),
+        "excerpts": excerpts(run),
         "search": {
             "incidental": messages.INCIDENTAL,
             "longest": messages.LONGEST,

@@ -2,7 +2,7 @@
 import { caseLink, link } from "./address.js";
 import { answerFor, asked } from "./answers.js";
 import { causeList, shownCauses } from "./causes.js";
-import { axes, cells, exportAxes, isSmall, phrase, runtimes, spelt } from "./data.js";
+import { axes, cells, exportAxes, isSmall, phrase, spelt } from "./data.js";
 import { counted, distinct, either, h, number, paged, unseen } from "./dom.js";
 import { nothingFound } from "./filters.js";
 import { MARKS, chip, legend, mark, ruleText, runtimeName, score, tally, tallyText, urgency } from "./marks.js";
@@ -23,7 +23,7 @@ function answerOf(subject, chosen) {
   return answerFor(asked(chosen.cellsOf(subject)), subject.runtimes.filter((runtime) => chosen.runtimes.includes(runtime)));
 }
 
-export function answerBox(subject, chosen, { reach, runtimes: served, rule } = answerOf(subject, chosen)) {
+export function answerBox(subject, chosen, { reach, runtimes: served, rule } = answerOf(subject, chosen), columns = []) {
   const shown = chosen.cellsOf(subject);
   if (reach === "none") {
     // With versions pinned, how it fails and the nearest way round are the answer.
@@ -32,7 +32,7 @@ export function answerBox(subject, chosen, { reach, runtimes: served, rule } = a
     return h("div.answer", mark(worst.verdict.severity), h("div", h("b", served), how, chosen.narrowed && waysRound(worst, true)));
   }
   const only = reach === "some" && unseen("only ");
-  const fewer = served === "every runtime" && subject.runtimes.length < runtimes.length && " that it was run in";
+  const fewer = served === "every runtime" && columns.some((runtime) => !subject.runtimes.includes(runtime)) && " that it was run in";
   // With one export there is nothing for a rule to choose between.
   const chooses = rule && shown.some((cell) => cell.export !== shown[0].export);
   return h("div.answer", reachMark(reach), h("div", only, h("b", served), fewer, chooses && [unseen(": "), ruleText(rule())]));
@@ -116,7 +116,7 @@ export function caseTable(rows, chosen, noun) {
       h(
         "tr",
         h("th", { scope: "row" }, h("a", { href: caseLink(subject.name) }, subject.name.split(/(?<=[._])/).map((part) => [part, h("wbr")])), summary),
-        h("td.works", answerBox(subject, chosen, row.answer)),
+        h("td.works", answerBox(subject, chosen, row.answer, columns)),
         columns.map((runtime) => meeting(subject, runtime, row.shown)),
       ),
     );

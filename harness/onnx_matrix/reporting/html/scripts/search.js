@@ -84,7 +84,11 @@ function namedAmong(name, items, nameOf) {
   return [];
 }
 
-export const findUntested = (text) => (nameIn(text) ? namedAmong(nameIn(text), data.untested, ({ operator }) => operator) : []);
+export function findUntested(text) {
+  const nameOf = (item) => item.operator ?? item.name;
+  const found = nameIn(text) ? namedAmong(nameIn(text), [...cases, ...data.untested], nameOf) : [];
+  return found.filter((item) => item.operator && keysOf(item.operator)[0] === keysOf(nameOf(found[0]))[0]);
+}
 
 const spaced = (name) => `_${name.replace(/^.*::|^(?:torch|nn|F)\./, "").toLowerCase().replace(/[^a-z0-9]+/g, "_").replace(/^_|_$/g, "") || "?"}`;
 
