@@ -22,7 +22,7 @@ export function fill(element, ...children) {
 }
 
 export const byId = (id) => document.getElementById(id);
-export const number = (value) => value.toLocaleString("en");
+export const number = (value) => String(value).replace(/\B(?=(\d{3})+$)/g, ",");
 export const counted = (value, noun) => `${number(value)} ${noun}${value === 1 ? "" : "s"}`;
 export const moment = (started) => started.replace(/T(\d\d:\d\d).*Z/, " $1 UTC");
 export const unseen = (text) => h("span.unseen", text);
@@ -34,6 +34,8 @@ export const joined = (items, separator) => items.filter(Boolean).flatMap((item,
 /** A table that may scroll sideways, with the keyboard too. */
 export const scrolling = (label, table) => h("div.scrolls", { tabindex: 0, role: "group", "aria-label": label }, table);
 export const headings = (...names) => h("thead", h("tr", names.map((name) => h("th", { scope: "col" }, name))));
+
+const SCREENFUL = 25;
 
 /** Calls `add` for the first `size` items, and gives a button that adds more. So a huge run opens at once. */
 export function paged(items, size, add) {
@@ -47,7 +49,9 @@ export function paged(items, size, add) {
     return added;
   };
   button.addEventListener("click", () => more(Math.max(size, 100))[0].querySelector("a, summary")?.focus());
-  more(size);
+  more(Math.min(size, SCREENFUL));
+  // What is below the fold can wait until the rest has been painted, and is spared if the reader has typed on.
+  if (size > SCREENFUL) requestAnimationFrame(() => setTimeout(() => button.isConnected && more(size - SCREENFUL)));
   return button;
 }
 

@@ -20,7 +20,7 @@ const reachMark = (reach) => (reach === "some" ? h("span.mark.some", { "aria-hid
 
 /** What works for a case, within the filters. */
 function answerOf(subject, chosen) {
-  return answerFor(asked(chosen.cellsOf(subject)), subject.runtimes.filter((runtime) => chosen.runtimes.includes(runtime)));
+  return answerFor(chosen.verdict === "opset" ? asked(chosen.cellsOf(subject)) : chosen.cellsOf(subject), subject.runtimes.filter((runtime) => chosen.runtimes.includes(runtime)));
 }
 
 export function answerBox(subject, chosen, { reach, runtimes: served, rule } = answerOf(subject, chosen), columns = []) {
