@@ -20,4 +20,9 @@ class Request(Struct, frozen=True, kw_only=True):
     torch_backend: str | None = None
     export: int | None = None
     script_arguments: tuple[str, ...] = ()
+    whole_script: bool = False
+    module: str | None = None
+    against: str | None = None
+    limits: tuple[str, ...] = ()
+    """The flags that set the time and memory limits, which a command that repeats a cell needs too."""
     shard: tuple[int, int] | None = None
