@@ -194,4 +194,5 @@ def test_a_report_on_one_script_opens_on_the_answer(viewer, project):
     expect(cause.locator(".message")).to_contain_text("aten::fft_rfft")
     expect(cause.locator(".blamed-line")).to_have_text("layers.py:3 return torch.fft.rfft(x).abs()")
     expect(cause.locator(".commands code")).to_contain_text("onnx-matrix fix export.py --torch 2.0.1")
+    expect(cause.locator(".commands code")).to_contain_text("--timeout 200 --memory 6GB")
     expect(cause).to_be_in_viewport()

@@ -6,7 +6,7 @@ import pytest
 from msgspec import structs
 from playwright.sync_api import Page, expect
 
-from onnx_matrix.records.cell import Blame, CellKey, Stage, Status
+from onnx_matrix.records.cell import Blame, CellKey, Stage, Status, Symptom
 from onnx_matrix.records.changes import Change, ChangeKind, Difference, Outcome
 from onnx_matrix.records.run import CaseInfo
 from onnx_matrix.reporting.html import render
@@ -17,6 +17,7 @@ from reporting.report_builders import (
     PASS,
     SCRIPT,
     TORCHSCRIPT,
+    TVM,
     cells_of,
     failure,
     run_of,
@@ -145,6 +146,21 @@ def test_a_cell_offers_the_commands_that_apply(viewer: Viewer) -> None:
     assert [command.split()[1] for command in commands(page)] == ["run", "explain", "fix", "bisect"]
     viewer.go("cell=vendor_file~~~17~opencv~4.14.0.94")
     assert commands(page) == [f"onnx-matrix run vendor_file.py {runtime}"]
+
+
+def test_a_repair_what_was_tried_and_a_runtimes_options_are_shown(viewer: Viewer) -> None:
+    plain = ("onnxruntime[optimization=none]", ORT[1])
+    wrong = failure(Stage.COMPARE, "3 of 12 values differ", Symptom.VALUES, tried="x [2, 8]", remedy="Fold the pad.")
+    lossy = {"status": Status.PARTIAL, "stage": Stage.COMPARE, "symptom": Symptom.LOSSY, "message": "31 dB"}
+    verdicts = {ORT: wrong, plain: PASS, TVM: lossy}
+    page = viewer.open(render([run_of(cells_of("a:decoder", lambda key: verdicts[key.column], ONE_EXPORT, verdicts))]))
+    expect(page.locator(".cause .what b")).to_have_text(["wrong values", "right, at lower precision"])
+    expect(page.locator(".cause").first).to_contain_text("Tried: x [2, 8]")
+    expect(page.locator(".cause").first.locator(".ways li")).to_have_text(
+        ["Verified repair: Fold the pad.", "It passes with onnxruntime[optimization=none] 1.32.0."]
+    )
+    page.get_by_role("link", name="onnxruntime[optimization=none] 1.32.0", exact=True).click()
+    assert commands(page)[0].endswith("--runtime 'onnxruntime[optimization=none]==1.32.0'")
 
 
 def test_torch_in_a_users_own_environment_is_not_offered_for_bisecting(viewer: Viewer) -> None:

@@ -96,7 +96,8 @@ function causeRow(entry, chosen, within) {
     h(
       "div.why",
       h("code.message", verdict.message ?? "no message"),
-      verdict.tried && h("p.quiet", verdict.tried),
+      verdict.tried && h("p.quiet", `Tried: ${verdict.tried}`),
+      isSmall && verdict.notes?.map((note) => h("p.quiet", `Note: ${note}`)),
       symptoms(entry, example),
       !within && affected(entry, chosen, example),
       verdict.blame && blamedLine(verdict.blame),
