@@ -1,0 +1,137 @@
+"""What the terminal and Markdown both say of a run: its totals, scores, notes and causes."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from onnx_matrix.records.axes import AXES, EXPORT_AXES, FINEST_FIRST, RUNTIME, Runtime
+from onnx_matrix.records.cell import Cell, ExportKey, Status
+from onnx_matrix.records.grid import Point, blocks, point_of
+from onnx_matrix.records.grouping import grouped
+from onnx_matrix.records.run import Run
+from onnx_matrix.reporting.answers import asked
+from onnx_matrix.reporting.causes import Cause, causes
+from onnx_matrix.reporting.marks import Mark, mark_of, title_of
+from onnx_matrix.reporting.text import counted
+from onnx_matrix.reporting.workarounds import workarounds
+
+INTERRUPTED = "This run is partial: it was interrupted, so some cells are absent. The same command goes on from here."
+SCORES = f"Cells that pass, of all {', '.join(axis.plural for axis in EXPORT_AXES[:-1])} and {EXPORT_AXES[-1].plural}"
+
+
+def totals(run: Run) -> str:
+    """Such as `6 cells in 1 case: 4 pass, 2 fail.`"""
+    if not run.cells:
+        return "No cells."
+    cells = asked(run.cells)
+    counts = Counter(cell.status for cell in cells)
+    cases = len({cell.case for cell in cells})
+    tally = ", ".join(f"{counts[status]:,} {status}" for status in Status if counts[status])
+    text = f"{counted(len(cells), 'cell')} in {counted(cases, 'case')}: {tally}."
+    if rest := len(run.cells) - len(cells):
+        text += f" Not counted: {counted(rest, 'cell')} where the exporter wrote another opset than the one asked for."
+    return text
+
+
+def by_export(cells: Iterable[Cell]) -> dict[ExportKey, dict[Runtime, Cell]]:
+    rows = grouped((cell.key.export, cell) for cell in cells)
+    return {export: {cell.column: cell for cell in row} for export, row in rows.items()}
+
+
+def by_case(cells: Iterable[Cell]) -> dict[str, dict[Runtime, list[Cell]]]:
+    rows = grouped((cell.case, (cell.column, cell)) for cell in cells)
+    return {case: grouped(row) for case, row in rows.items()}
+
+
+def score(cells: list[Cell]) -> tuple[str, dict[Mark, int]]:
+    """How many of the cells pass, as `41/57`, and how many have each other mark."""
+    marks = Counter(map(mark_of, cells))
+    return f"{marks[Mark.PASS]}/{len(cells)}", {mark: marks[mark] for mark in Mark if marks[mark] and mark != Mark.PASS}
+
+
+def places(points: Iterable[Point]) -> list[str]:
+    """Exactly these cells of a case, in few phrases: `torch 2.0.1 · torchscript · opset 13, 17 · opencv 5.1.0.95`."""
+    phrases = ((axis.phrase(*values) for axis, values in zip(AXES, block, strict=True)) for block in blocks(points))
+    return [" · ".join(filter(None, parts)) for parts in phrases]
+
+
+def notes_of(run: Run) -> dict[tuple[str, str], str]:
+    """Where each note applies, by case and note. It is empty where that is every cell of the case."""
+    ran = grouped((cell.case, point_of(cell)) for cell in run.cells)
+    said = ((cell, note) for cell in run.cells for note in (*cell.notes, cell.tried and f"tried: {cell.tried}"))
+    noted = grouped(((cell.case, note), point_of(cell)) for cell, note in said if note)
+    return {key: "; ".join(places(_telling(set(inside), set(ran[key[0]])))) for key, inside in noted.items()}
+
+
+def _telling(inside: set[Point], ran: set[Point]) -> set[Point]:
+    """The points, blank on each axis that isn't needed to tell them from the others."""
+    outside = ran - inside
+    for at in map(AXES.index, (*FINEST_FIRST[1:], RUNTIME)):
+        within, without = ({(*point[:at], None, *point[at + 1 :]) for point in side} for side in (inside, outside))
+        if not within & without:
+            inside, outside = within, without
+    return inside
+
+
+class CauseLine(NamedTuple):
+    """What is said of a cause."""
+
+    mark: Mark
+    verdict: str
+    """With whose fault it is."""
+    extent: str
+    cases: list[str]
+    example: Cell
+    rule: str
+    remedy: str
+    workarounds: list[str]
+    """Those that pass in the place of one of its cells."""
+
+
+def cause_lines(run: Run, limit: int) -> tuple[list[CauseLine], int]:
+    """At most `limit` causes, worst first, and how many there are."""
+    cells = asked(run.cells)
+    found = causes(replace(run, cells=tuple(cells)))
+    ran = grouped((cell.case, cell) for cell in cells)
+    ways = workarounds(run)
+    passing = {
+        (cell.case, point_of(cell))
+        for way in set().union(*ways.values())
+        for cell in ran.get(way, ())
+        if cell.status == Status.PASS
+    }
+
+    def passes(way: str, cell: Cell) -> bool:
+        return (way, point_of(cell)) in passing
+
+    lines = [
+        CauseLine(
+            cause.mark,
+            ", ".join(filter(None, (title_of(cause.example), cause.whose))),
+            counted(cause.count, "cell" if cause.runtime else "export"),
+            cause.cases,
+            cause.example,
+            cause.rule(ran),
+            next((cell.remedy for cell in (cause.example, *cause.cells) if cell.remedy), ""),
+            list(dict.fromkeys(way for cell in cause.cells for way in ways.get(cell.case, ()) if passes(way, cell))),
+        )
+        for cause in _sample(found, limit)
+    ]
+    return lines, len(found)
+
+
+def _sample(found: Sequence[Cause], limit: int) -> list[Cause]:
+    """The first few of each mark, in their order, so that many wrong results don't hide every failed export."""
+    seen: Counter[Mark] = Counter()
+    turns = []
+    for index, cause in enumerate(found):
+        seen[mark := cause.mark] += 1
+        turns.append((seen[mark], index))
+    return [found[index] for index in sorted(index for _, index in sorted(turns)[:limit])]
+
+
+def is_small(run: Run) -> bool:
+    """Whether the run is about a few models, so that there is room for their notes."""
+    return len({cell.case for cell in run.cells}) <= 5
