@@ -10,7 +10,8 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from onnx_matrix.chains.recording import cleaned
-from onnx_matrix.diagnosis.reduce import Reduced, has_same_cause
+from onnx_matrix.diagnosis.parts import has_same_cause
+from onnx_matrix.diagnosis.reduce import Reduced
 from onnx_matrix.diagnosis.source import Located
 from onnx_matrix.diagnosis.subject import Subject
 from onnx_matrix.engine.engine import Engine

@@ -11,6 +11,8 @@ from onnx_matrix.environments.installed import packages_in
 from onnx_matrix.environments.store import Store
 from onnx_matrix.planning.jobs import Job
 from onnx_matrix.records.cell import Blame
+from onnx_matrix.verdicts import blame as blaming
+from onnx_matrix.worker.protocol import Node
 
 
 class Located(Struct, frozen=True, kw_only=True):
@@ -20,6 +22,15 @@ class Located(Struct, frozen=True, kw_only=True):
     node: str | None = None
     blame: Blame | None = None
     text: str = ""
+
+
+def of_node(node: Node, job: Job, store: Store) -> Located:
+    return of_stack(node.stack, node.op, job, store, node.name or None)
+
+
+def of_stack(stack: str, op: str, job: Job, store: Store, node: str | None = None) -> Located:
+    line = blaming.of_stack(stack, op, job.case)
+    return Located(op=op, node=node, blame=line, text=text_of(line, job, store))
 
 
 def text_of(blame: Blame | None, job: Job, store: Store) -> str:

@@ -1,6 +1,6 @@
 """The one cell that a command is about."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager
 
 from msgspec import Struct
@@ -9,18 +9,20 @@ from packaging.version import Version
 
 from onnx_matrix.chains import jobs as chain
 from onnx_matrix.chains import recording
-from onnx_matrix.chains.cells import Evidence, Judged
-from onnx_matrix.chains.exports import exports_of
+from onnx_matrix.chains.cells import Evidence, Judged, in_runtime
+from onnx_matrix.chains.exports import Artifact, exports_of
 from onnx_matrix.chains.planning import opsets_of, plan_for
 from onnx_matrix.engine.engine import Engine
 from onnx_matrix.environments.spec import Spec
-from onnx_matrix.planning import grids
+from onnx_matrix.planning import axes, grids
 from onnx_matrix.planning.jobs import Job, Task
 from onnx_matrix.planning.plan import job_for
 from onnx_matrix.planning.request import Request
 from onnx_matrix.records.cell import Cell, Exporter, Stage, Status, Symptom
 from onnx_matrix.records.errors import SetupError, UsageError
-from onnx_matrix.targets.catalogue import TORCH, known_opsets
+from onnx_matrix.targets.catalogue import TORCH, catalogue, known_opsets
+from onnx_matrix.verdicts.verdict import Verdict
+from onnx_matrix.engine.loop import each
 
 USUAL_OPSET = 18
 
@@ -73,12 +75,12 @@ def choose(engine: Engine, request: Request, suits: Callable[[Cell], bool] = lam
     for job in jobs:
         with holding(engine, job):
             for task in in_order(job.tasks):
-                found = sorted(examine(engine, replace(job, tasks=(task,))), key=lambda each: _gravity(each.cell))
+                found = sorted(examine(engine, replace(job, tasks=(task,))), key=lambda one: _gravity(one.cell))
                 seen += found
                 worst = found[0].cell
                 if worst.status == Status.FAIL and worst.symptom != Symptom.WRONG_OPSET and suits(worst):
                     return replace(found[0], among=among)
-    subject = min(seen, key=lambda each: _gravity(each.cell))
+    subject = min(seen, key=lambda one: _gravity(one.cell))
     if subject.cell.status == Status.ERROR:
         raise SetupError(subject.cell.message)
     return replace(subject, among=among)
@@ -87,6 +89,44 @@ def choose(engine: Engine, request: Request, suits: Callable[[Cell], bool] = lam
 def _gravity(cell: Cell) -> tuple[int, bool, bool]:
     order = (Status.FAIL, Status.ERROR, Status.PARTIAL, Status.PASS, Status.SKIP)
     return order.index(cell.status), cell.stage != Stage.COMPARE, cell.symptom != Symptom.CRASH
+
+
+def usual_runtime(engine: Engine) -> Spec:
+    """The default grid's first, which tells what a file means."""
+    grid = grids.named(grids.DEFAULT)
+    name, version = grid.runtimes[0]
+    return axes.managed(name, version or "latest", grid.date, engine.store)
+
+
+def is_right(verdict: Verdict | Cell) -> bool:
+    """A pass, or right values with a caveat."""
+    return verdict.status == Status.PASS or (verdict.status == Status.PARTIAL and verdict.symptom != Symptom.UNVERIFIED)
+
+
+def judged_anew(
+    engine: Engine,
+    subject: Subject,
+    artifact: Artifact,
+    runtimes: Sequence[Spec],
+    options: dict[str, str] | None = None,
+) -> list[Subject]:
+    """The subject's cell in these runtimes, with another file or other options."""
+    job, folder = replace(subject.job, runtimes=tuple(runtimes)), engine.scratch.new_folder()
+    found = engine.loop.wait(each(in_runtime(engine, job.case, artifact, spec, folder, options) for spec in runtimes))
+    return subjects_of(engine, Evidence(job, subject.evidence.task, artifact, tuple(found)))
+
+
+def with_other_options(engine: Engine, subject: Subject) -> Iterator[tuple[str, Subject]]:
+    """The cell under each value of its runtime's options, up to the first that is right for each."""
+    runtime, artifact = subject.judged.runtime, subject.evidence.artifact
+    if artifact is None or subject.judged.inferred is None:
+        return
+    for name, option in catalogue().runtime(runtime.library).options.items():
+        for value in option.values[1:]:
+            [other] = judged_anew(engine, subject, artifact, [runtime], {name: value})
+            yield f"{name}={value}", other
+            if is_right(other.cell):
+                break
 
 
 def other_tasks(engine: Engine, job: Job) -> list[Task]:

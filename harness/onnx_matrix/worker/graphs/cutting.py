@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import Any
@@ -57,9 +58,13 @@ class Cutter:
             with suppress(Exception):
                 inferred = onnx.shape_inference.infer_shapes(self.model).graph.value_info
         self.inferred = {value.name: value for value in inferred or ()}
-        self._varying = {value.name for value in graph.input} - set(self._weights)
+        self._inputs = {value.name for value in graph.input} - set(self._weights)
+        sizes = [dim.dim_param for value in graph.input for dim in value.type.tensor_type.shape.dim]
+        self._open = set(re.findall(r"\w+", " ".join(sizes)))
+        self._varying = set(self._inputs)
+        # At a cut, what follows from sizes alone is a constant: as an input, it would hide every shape after it.
         for node in self.nodes:
-            if self._varying.intersection(uses(node)):
+            if node.op_type not in ("Shape", "Size") and self._varying.intersection(uses(node)):
                 self._varying.update(node.output)
 
     def feeding(self, output: str) -> list[int]:
@@ -126,7 +131,14 @@ class Cutter:
 
     def _describe(self, name: str, values: Arrays) -> onnx.ValueInfoProto:
         known = self._type_of(name)
-        if known and (name not in values or known.type.tensor_type.HasField("shape")):
+        if known and name not in values:
             return known
-        kind = helper.np_dtype_to_tensor_dtype(values[name].dtype)
-        return helper.make_tensor_value_info(name, kind, values[name].shape)
+        shape, dims = list(values[name].shape), known.type.tensor_type.shape.dim if known else ()
+        # A size stays open if it follows from the model's inputs, and not just because inference lost track of it.
+        for axis, dim in enumerate(dims if len(dims) == len(shape) else ()):
+            if not dim.HasField("dim_value") and (
+                name in self._inputs or self._open & {*re.findall(r"\w+", dim.dim_param)}
+            ):
+                shape[axis] = dim.dim_param or None
+        kind = known and known.type.tensor_type.elem_type or helper.np_dtype_to_tensor_dtype(values[name].dtype)
+        return helper.make_tensor_value_info(name, kind, shape)

@@ -46,14 +46,3 @@ class CutOut(Record):
     inputs: tuple[str, ...]
     outputs: tuple[str, ...]
     pairs: tuple[Pair, ...]
-
-
-class Rewrite(Request):
-    module = "rewrite"
-    model: str
-    name: str
-
-
-class Rewritten(Record):
-    advice: str
-    cost: str = ""

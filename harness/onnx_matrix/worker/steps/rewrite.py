@@ -1,13 +1,105 @@
-"""Write a model as one of the rewrites changes it, if it does."""
+"""Write a model as a recipe changes it, and tell what that costs."""
 
-from ..channel import report
-from ..graphs import cutting, rewrites
+from __future__ import annotations
+
+import importlib
+import itertools
+import statistics
+import time
+from collections.abc import Iterator
+
+import onnx
+
+from .. import tensors
+from ..channel import Skip, report, stage
+from ..graphs import cutting
+from ..graphs.walking import nodes_in
 from ..orders import Place, performs
-from ..protocol import MODEL, Rewrite, Rewritten
+from ..protocol import MODEL, Applied, BrokenRule, Change, Measured, Offer, OpenAxis, Rewrite, Setup, TimeBoth, Timed
+from ..rewriting import applying, catalogue
+from ..rewriting.catalogue import Rule
+from ..rewriting.tools import TOOLS
+
+_EMBED = "embed_weights"
+_MOST_EMBEDDED = 2 * 10**9
+_TIMING_SECONDS = 0.2
+
+
+def get_ready(setup: Setup) -> None:
+    catalogue.own()
+    importlib.import_module("onnx.reference.ops")
 
 
 @performs(Rewrite)
 def rewrite(request: Rewrite, place: Place) -> None:
-    if changed := getattr(rewrites, request.name)(*cutting.load(request.model)):
-        cutting.save(changed.model, changed.external, place.path(MODEL))
-        report(Rewritten(changed.advice, changed.cost))
+    rules = catalogue.with_plugins(request.plugins, lambda name, why: report(BrokenRule(name, why)))
+    if unknown := [change.name for change in request.changes if change.name not in (*rules, *TOOLS, _EMBED)]:
+        raise Skip(f"no rule is named {unknown[0]}: install the package that adds it")
+    if not request.changes:
+        for rule in rules.values():
+            report(Offer(rule.name, rule.operators))
+    with stage("load"):
+        model, external = cutting.load(request.model)
+        model, done = _changed(model, request.changes, rules, bool(external))
+    for applied in done:
+        report(applied)
+    size = sum(part.ByteSize() for part in (*model.graph.initializer, *model.graph.node, *model.functions))
+    if request.always or (done and done[-1].changed):
+        large = {tensor.name for tensor in model.graph.initializer if len(tensor.raw_data) > 1024}
+        cutting.save(model, large if size > _MOST_EMBEDDED else set(), place.path(MODEL))
+    nodes = [node for body in (model.graph, *model.functions) for node in nodes_in(body.node)]
+    count = sum(node.op_type != "Constant" for node in nodes)
+    report(Measured(count, size, tuple(_open_axes(model)), bool(model.functions)))
+
+
+def _changed(
+    model: onnx.ModelProto, changes: tuple[Change, ...], rules: dict[str, Rule], external: bool
+) -> tuple[onnx.ModelProto, list[Applied]]:
+    """Rules that stand together are applied together."""
+    done = []
+    for are_rules, group in itertools.groupby(changes, lambda change: change.name in rules):
+        if are_rules:
+            together = list(group)
+            chosen = [rules[c.name]._replace(operators=c.operators or rules[c.name].operators) for c in together]
+            model, tallies = applying.apply(model, chosen)
+            for change, rule, tally in zip(together, chosen, tallies):
+                kinds = ", ".join(sorted(tally.replaced)) if change.operators else ""
+                summary = f"{rule.summary} ({kinds})" if kinds else rule.summary
+                done.append(Applied(change, summary, bool(tally.replaced), next(iter(tally.declined), "")))
+            continue
+        for change in group:
+            if change.name == _EMBED:
+                done.append(Applied(change, "embed the weights", external))
+            else:
+                result = TOOLS[change.name](model, change)
+                model = result or model
+                done.append(Applied(change, TOOLS[change.name].__doc__ or "", result is not None))
+    return model, done
+
+
+def _open_axes(model: onnx.ModelProto) -> Iterator[OpenAxis]:
+    weights = {tensor.name for tensor in model.graph.initializer}
+    for value in (value for value in model.graph.input if value.name not in weights):
+        for axis, dim in enumerate(value.type.tensor_type.shape.dim):
+            if not dim.HasField("dim_value") or dim.dim_value < 0:
+                yield OpenAxis(value.name, axis, dim.dim_param or f"{value.name}[{axis}]")
+
+
+@performs(TimeBoth)
+def time_both(request: TimeBoth, place: Place) -> None:
+    """In processor time, which other work on the machine leaves nearly alone."""
+    import onnxruntime
+
+    options, inputs = onnxruntime.SessionOptions(), tensors.load(request.inputs)
+    options.intra_op_num_threads = 1
+    feed = {name: inputs[f"0.{position}"].copy() for name, position in request.feeds}
+    with stage("run"):
+        sessions = [onnxruntime.InferenceSession(path, options) for path in (request.before, request.after)]
+        times: list[list[int]] = [[], []]
+        while len(times[0]) < 4 or (len(times[0]) < 200 and sum(map(sum, times)) < _TIMING_SECONDS * 1e9):
+            for session, own in zip(sessions, times):
+                start = time.process_time_ns()
+                session.run(None, feed)
+                own.append(time.process_time_ns() - start)
+        before, after = (statistics.median(own[1:]) for own in times)
+        report(Timed(after / before))

@@ -1,0 +1,169 @@
+"""Try some of a failing graph's nodes by themselves, on the values that they get in the whole."""
+
+import re
+from pathlib import Path
+from typing import NamedTuple, TypeVar
+
+from onnx_matrix.chains.cells import compared
+from onnx_matrix.diagnosis.shrinking import shrink
+from onnx_matrix.diagnosis.subject import Subject, usual_runtime
+from onnx_matrix.engine.engine import Engine
+from onnx_matrix.environments.spec import Spec
+from onnx_matrix.records.cell import Cell, Stage, Status, Symptom
+from onnx_matrix.records.errors import OnnxMatrixError, UsageError
+from onnx_matrix.steps.compare import tolerance_of
+from onnx_matrix.steps.infer import EVALUATOR, Model, infer
+from onnx_matrix.steps.plain import plain
+from onnx_matrix.steps.step import Done, File, Step
+from onnx_matrix.targets.catalogue import errors_of
+from onnx_matrix.verdicts.compare import of_output
+from onnx_matrix.verdicts.verdict import PASS, Verdict, of_ending, problem_of
+from onnx_matrix.worker.protocol import (
+    INPUTS,
+    MODEL,
+    OUTPUTS,
+    REFERENCE,
+    Cut,
+    CutOut,
+    Ending,
+    Expose,
+    Exposed,
+    Node,
+    Outcome,
+    Pair,
+    Stored,
+)
+
+_Answer = TypeVar("_Answer")
+Kept = tuple[int, ...]
+"""Nodes, by their places in the main graph."""
+MAX_RUNS = 400
+
+
+class IrreducibleError(UsageError):
+    """The cell's failure is not one that a smaller graph can show."""
+
+
+class Result(NamedTuple):
+    verdict: Verdict
+    ending: Ending | None = None
+
+
+def is_reducible(cell: Cell) -> bool:
+    return cell.status == Status.FAIL and cell.stage in (Stage.LOAD, Stage.RUN, Stage.COMPARE)
+
+
+class Parts:
+    def __init__(self, engine: Engine, subject: Subject) -> None:
+        cell, artifact = subject.cell, subject.evidence.artifact
+        if not is_reducible(cell) or artifact is None or subject.judged.inferred is None:
+            found = f"stops at {cell.stage}" if cell.status != Status.PASS else "passes"
+            raise IrreducibleError(
+                f"{cell.key} {found}, so no graph fails in a runtime: try explain, or other axis flags"
+            )
+        assert artifact.facts.reference is not None
+        self._engine, self._subject, self._artifact, self._case = engine, subject, artifact, subject.job.case
+        self._whole, sets = artifact.model, artifact.facts.reference.sets
+        self._set = next((index for index, each in enumerate(sets) if each.name == cell.input_set), 0)
+        self._outputs = sets[self._set].outputs
+        inputs = self._whole.inputs.path
+        self._values = [Stored(name, inputs, f"{self._set}.{position}") for name, position in self._whole.feeds]
+        self._exposed = self._do(
+            plain("expose", Expose(artifact.path), self._case.settings.timeout), engine.scratch.root
+        )
+        graph = self._exposed.answer.last(Exposed)
+        if graph is None:
+            raise IrreducibleError(f"{cell.case} can't be loaded: {problem_of(self._exposed.answer.ending)}")
+        self._graph, self._results, self._trusted = graph, dict[Kept, Result](), False
+        known = {node.outputs: node for node in artifact.nodes()}
+        self.nodes: dict[int, Node] = {index: known[graph.nodes[index]] for index in graph.candidates}
+        self.runs = 0
+        self.values_from = next(filter(None, map(self._take_values, self._executors())), None)
+        """What computed the intermediate values; None if nothing could, so that they are stand-ins."""
+
+    def result_of(self, kept: Kept) -> Result:
+        """A pass where they can't be cut out, or the runs are used up."""
+        if kept not in self._results:
+            with self._engine.scratch.folder() as folder:
+                tried = kept and self.runs < MAX_RUNS
+                self._results[kept] = self.run(self.cut(kept, folder)) if tried else Result(PASS)
+        return self._results[kept]
+
+    def smallest(self, kept: Kept, failure: Verdict) -> Kept:
+        return shrink(kept, lambda part: is_same(self.result_of(part).verdict, failure))
+
+    def cut(self, kept: Kept, folder: Path, for_report: bool = False) -> Done[Outcome]:
+        tolerance = tolerance_of(self._case) if for_report else None
+        request = Cut(
+            self._artifact.path, str(self._exposed.folder), kept, tuple(self._values), self._trusted, tolerance
+        )
+        return self._do(plain(f"cut {len(kept)} nodes", request, self._case.settings.timeout), folder)
+
+    def run(self, made: Done[Outcome]) -> Result:
+        if (cut := made.answer.last(CutOut)) is None:
+            return Result(PASS)
+        self.runs += 1
+        runtime, feeds = self._subject.judged.runtime, tuple((name, i) for i, name in enumerate(cut.inputs))
+        model = Model(file=made.file(MODEL), inputs=made.file(INPUTS), feeds=feeds, outputs=cut.outputs, sets=(0,))
+        done = self._do(infer(self._case, model, runtime), made.folder)
+        if not done.answer.ending.done:
+            return Result(of_ending(done.answer.ending, Stage.RUN, errors_of(runtime.library)), done.answer.ending)
+        pairs = cut.pairs if done.answer.outputs == (len(cut.outputs),) else ()
+        verdicts = self._verdicts(done, made.file(REFERENCE), pairs, cut.outputs)
+        return Result(next((verdict for verdict in verdicts if verdict.status == Status.FAIL), PASS))
+
+    def _executors(self) -> list[Spec]:
+        """The usual runtime comes first: the evaluator takes minutes over a real network."""
+        usual = usual_runtime(self._engine)
+        alone = self._subject.judged.runtime.library == usual.library or self._case.kernels
+        return [EVALUATOR] if alone else [usual, EVALUATOR]
+
+    def _take_values(self, executor: Spec) -> str | None:
+        """Take every intermediate value from the executor, and name it, if it gets the whole model right."""
+        names, facts, whole = self._graph.outputs, self._artifact.facts, self._whole
+        model = Model(
+            file=self._exposed.file(MODEL), inputs=whole.inputs, feeds=whole.feeds, outputs=names, sets=(self._set,)
+        )
+        known = len(self._outputs) if facts.known_sets is None or self._set < facts.known_sets else 0
+        pairs = tuple(Pair(f"{self._set}.{i}", f"{self._set}.{i}") for i in range(min(known, len(whole.outputs))))
+        try:
+            done = self._do(infer(self._case, model, executor), self._exposed.folder)
+            if done.answer.outputs != (len(names),):
+                return None
+            verdicts = self._verdicts(done, self._artifact.reference, pairs, names)
+        except OnnxMatrixError:
+            return None
+        if any(verdict.status == Status.FAIL for verdict in verdicts):
+            return None
+        self._values += [Stored(name, done.file(OUTPUTS).path, f"{self._set}.{i}") for i, name in enumerate(names)]
+        self._trusted = True
+        return "ONNX's reference evaluator" if executor == EVALUATOR else f"{executor.library} {executor.version}"
+
+    def _verdicts(
+        self, got: Done[object], expected: File, pairs: tuple[Pair, ...], names: tuple[str, ...]
+    ) -> list[Verdict]:
+        outputs = self._engine.loop.wait(
+            compared(self._engine, self._case, got.file(OUTPUTS), expected, pairs, got.folder)
+        )
+        return [of_output(names[int(name.partition(".")[2])], output) for name, output in outputs.items()]
+
+    def _do(self, step: Step[_Answer], folder: Path) -> Done[_Answer]:
+        return self._engine.loop.wait(self._engine.do(step, folder))
+
+
+def is_same(verdict: Verdict, original: Verdict) -> bool:
+    if (verdict.status, verdict.stage) != (original.status, original.stage):
+        return False
+    # A wrong shape inside a graph is often broadcast or pooled into wrong values at its end.
+    return verdict.stage == Stage.COMPARE or has_same_cause(verdict, original)
+
+
+def has_same_cause(verdict: Verdict, original: Verdict) -> bool:
+    one, other = (re.sub(r" \(input set: .*| at (load|run)\b", "", each.message or "") for each in (verdict, original))
+    same = one == other if verdict.symptom == Symptom.CRASH else gist(one) == gist(other)
+    return same and verdict.symptom == original.symptom
+
+
+def gist(message: str) -> str:
+    """An error less the paths and numbers that change as the graph shrinks."""
+    return re.sub(r"\S*(/|\.onnx)\S*|\d+", "", message)[:120]

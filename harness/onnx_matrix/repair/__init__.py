@@ -1,0 +1,1 @@
+"""Remedies for a failing cell: rewrites of its file, and changes to its export."""

@@ -1,0 +1,87 @@
+"""Rewriting a file so that a runtime takes it."""
+
+from __future__ import annotations
+
+from .core import Record, Request
+
+
+class OpenAxis(Record):
+    input: str
+    axis: int
+    name: str = ""
+    size: int = 0
+    """Where it is to be fixed."""
+
+
+class Change(Record):
+    """A rule, or one of the tools that work on a whole model."""
+
+    name: str
+    operators: tuple[str, ...] = ()
+    """Keeps a rule to these."""
+    sizes: tuple[OpenAxis, ...] = ()
+    """For `fix_sizes`."""
+
+
+class Rewrite(Request):
+    """Write the model with the changes made, unless the last of them has nothing to do."""
+
+    module = "rewrite"
+    model: str
+    changes: tuple[Change, ...]
+    plugins: tuple[tuple[str, str], ...] = ()
+    """Other packages' rules, each with its file."""
+    always: bool = False
+
+
+class Offer(Record):
+    """A rule that exists."""
+
+    name: str
+    operators: tuple[str, ...]
+
+
+class BrokenRule(Record):
+    name: str
+    why: str
+
+
+class Applied(Record):
+    """What one change did."""
+
+    change: Change
+    summary: str
+    changed: bool
+    declined: str = ""
+
+
+class Measured(Record):
+    """The model, as the changes leave it."""
+
+    nodes: int
+    bytes: int
+    open_axes: tuple[OpenAxis, ...]
+    has_functions: bool
+
+
+class SelectSets(Request):
+    """Write inputs and a reference that hold only some of the input sets."""
+
+    module = "select_sets"
+    inputs: str
+    reference: str
+    sets: tuple[int, ...]
+
+
+class TimeBoth(Request):
+    """Time two models in onnxruntime, in turns, on the first input set."""
+
+    module = "rewrite"
+    before: str
+    after: str
+    inputs: str
+    feeds: tuple[tuple[str, int], ...]
+
+
+class Timed(Record):
+    ratio: float

@@ -1,0 +1,14 @@
+"""Give a single axis as a vector, as the standard asks."""
+
+from __future__ import annotations
+
+from ..building import Builder, Node
+from ..knowledge import Value
+
+_REDUCTIONS = ("L1", "L2", "LogSum", "LogSumExp", "Max", "Mean", "Min", "Prod", "Sum", "SumSquare")
+OPERATORS = ("Squeeze", "Unsqueeze", *(f"Reduce{name}" for name in _REDUCTIONS))
+
+
+def rewrite(op: Builder, node: Node) -> Value:
+    x, axes = (*node.inputs, None)[:2]
+    return op.again(x, op.reshape(axes, [1])) if axes and op.rank(axes) == 0 else None

@@ -1,0 +1,16 @@
+"""Put the constant operand of a sum or a product last.
+
+OpenCV fuses some patterns only when it comes first, and crashes on them.
+"""
+
+from __future__ import annotations
+
+from ..building import Builder, Node
+from ..knowledge import Value
+
+OPERATORS = ("Add", "Mul")
+
+
+def rewrite(op: Builder, node: Node) -> Value:
+    first, second = (op.known.constant(value) is not None for value in node.inputs)
+    return op.again(*reversed(node.inputs)) if first and not second else None

@@ -1,0 +1,12 @@
+"""Leave out a scatter that has no updates."""
+
+from __future__ import annotations
+
+from ..building import Builder, Node
+from ..knowledge import Value, count_of
+
+OPERATORS = ("ScatterElements", "ScatterND")
+
+
+def rewrite(op: Builder, node: Node) -> Value:
+    return node.inputs[0] if count_of(node.inputs[2]) == 0 else None

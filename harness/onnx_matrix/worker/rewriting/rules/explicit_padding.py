@@ -1,0 +1,25 @@
+"""Give a convolution's or a pool's padding as numbers, in place of auto_pad."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from ..building import Builder, Node
+from ..windows import pads_of
+
+OPERATORS = ("Conv", "MaxPool", "AveragePool")
+
+
+def rewrite(op: Builder, node: Node) -> Any:
+    x, attributes = node.inputs[0], dict(node.attributes)
+    if attributes["auto_pad"] == "NOTSET":
+        return None
+    op.require(not attributes.get("ceil_mode"), "runtimes disagree on ceil_mode with auto_pad")
+    axes = range(2, op.rank(x))
+    kernel = attributes.get("kernel_shape") or [op.size(node.inputs[1], axis) for axis in axes]
+    # At a stride of 1 the padding is the same for every size.
+    strides = attributes.get("strides", [1] * len(axes))
+    sizes = [1 if stride == 1 else op.size(x, axis) for axis, stride in zip(axes, strides)]
+    attributes["pads"] = pads_of(attributes, sizes, kernel)
+    del attributes["auto_pad"]
+    return op.make(node.kind, *node.inputs, outputs=len(node.outputs), **attributes)

@@ -1,0 +1,44 @@
+"""Expand an operator into the body that the ONNX standard defines it by."""
+
+from __future__ import annotations
+
+import onnx
+import onnx_ir as ir
+
+from ..building import Builder, Node
+from ..knowledge import Value, schema_of, type_of
+
+OPERATORS = tuple(
+    sorted(
+        {
+            schema.name
+            for schema in onnx.defs.get_all_schemas_with_history()
+            if not schema.domain and (schema.has_function or schema.has_context_dependent_function)  # type: ignore[attr-defined]
+        }
+    )
+)
+
+
+def rewrite(op: Builder, node: Node) -> list[Value]:
+    schema = schema_of(node.kind, op.opset)
+    op.require(schema, f"opset {op.opset} has no {node.kind}")
+    op.require(node.kind != "Celu" or node.attributes["alpha"] > 0, "the body is only right for a positive alpha")
+    plain = [version for version in schema.function_opset_versions if version <= op.opset]
+    fitted = [version for version in schema.context_dependent_function_opset_versions if version <= op.opset]
+    op.require(plain or fitted, f"it has no body in opset {op.opset}")
+    if plain:
+        body = schema.get_function_with_opset_version(max(plain))
+    else:
+        own = ir.serde.serialize_node(node.outputs[0].producer())
+        types = [type_of(value) if value else onnx.TypeProto() for value in node.inputs[: len(own.input)]]
+        body = schema.get_context_dependent_function_with_opset_version(
+            max(fitted), own.SerializeToString(), [each.SerializeToString() for each in types]
+        )
+    op.require(body, "it has no body for these inputs")
+    function = ir.serde.deserialize_function(onnx.FunctionProto.FromString(body))
+    for inner in function.all_nodes():
+        for name, item in [(name, item) for name, item in inner.attributes.items() if item.is_ref()]:
+            del inner.attributes[name]
+            if item.ref_attr_name in node.attributes:
+                inner.attributes.add(ir.Attr(name, item.type, node.attributes[item.ref_attr_name]))
+    return op.inline(function.graph, node.inputs)

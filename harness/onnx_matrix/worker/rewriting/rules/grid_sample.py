@@ -1,0 +1,63 @@
+"""Write GridSample as Gathers and a weighted sum."""
+
+from __future__ import annotations
+
+import itertools
+import math
+
+import numpy as np
+
+from ..building import Builder, Node
+from ..knowledge import Value
+
+OPERATORS = ("GridSample",)
+_CUBIC = -0.75
+
+
+def rewrite(op: Builder, node: Node) -> Value:
+    x, grid = node.inputs
+    op.require(op.dtype(x).kind == "f", "runtimes round integers differently")
+    sizes, (batch, channels) = [op.size(x, axis) for axis in range(2, op.rank(x))], op.extents(x)[:2]
+    counts = op.extents(grid)[1:-1]
+    points = op.reshape(op.cast(grid, op.dtype(x)), [batch, 1, op.product(counts), len(sizes)])
+    coordinates = [op.Squeeze(each, axes=[3]) for each in reversed(op.split(points, 3, [1] * len(sizes)))]
+    flat, total = op.reshape(x, [batch, channels, math.prod(sizes)]), None
+    for corner in itertools.product(*(_taps(op, node, at, size) for at, size in zip(coordinates, sizes))):
+        place, weight = corner[0]
+        for (along, factor), size in zip(corner[1:], sizes[1:]):
+            place, weight = op.Add(op.Mul(place, size), along), op.Mul(weight, factor)
+        places = op.Expand(place, op.shape([batch, channels, op.product(counts)]))
+        term = op.Mul(op.GatherElements(flat, places, axis=2), weight)
+        total = op.Add(total, term) if total else term
+    return op.reshape(total, [batch, channels, *counts])
+
+
+def _taps(op: Builder, node: Node, at: Value, size: int) -> list[tuple[Value, Value]]:
+    """The places to read along one axis, each with its weight."""
+    mode, padding = node.attributes["mode"].removeprefix("bi"), node.attributes["padding_mode"]
+    margin = 0 if node.attributes["align_corners"] else 0.5
+    span = size - 1 + 2 * margin
+
+    def within(place: Value) -> Value:
+        if padding == "reflection" and span:
+            shifted = op.Add(place, margin)
+            turned = op.Sub(shifted, op.Mul(op.Floor(op.Div(shifted, 2 * span)), 2 * span))
+            place = op.Sub(op.Min(turned, op.Sub(2 * span, turned)), margin)
+        return op.Min(op.Max(place, 0), size - 1)
+
+    at = op.Sub(op.Mul(op.Add(at, 1), span / 2), margin)
+    at = at if padding == "zeros" or mode == "cubic" else within(at)
+    base, taps = op.Round(at) if mode == "nearest" else op.Floor(at), []
+    for offset in {"nearest": [0], "linear": [0, 1], "cubic": [-1, 0, 1, 2]}[mode]:
+        place = op.Add(base, offset)
+        far, held = op.Abs(op.Sub(at, place)), within(place)
+        if mode != "cubic":
+            weight = op.Sub(1, far) if mode == "linear" else op.tensor(1, op.dtype(at))
+        elif offset in (0, 1):
+            weight = op.Add(op.Mul(op.Sub(op.Mul(far, _CUBIC + 2), _CUBIC + 3), op.Mul(far, far)), 1)
+        else:
+            weight = op.Mul(op.Mul(op.Sub(far, 1), _CUBIC), op.Mul(op.Sub(far, 2), op.Sub(far, 2)))
+        taps.append(
+            (op.cast(held, np.int64), op.Where(op.Equal(held, place), weight, 0) if padding == "zeros" else weight)
+        )
+    return taps

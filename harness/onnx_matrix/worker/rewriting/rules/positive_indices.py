@@ -1,0 +1,21 @@
+"""Count negative indices from the start."""
+
+from __future__ import annotations
+
+from ..building import Builder, Node
+from ..indexing import positive, sizes_of
+from ..knowledge import Value
+
+OPERATORS = ("Gather", "GatherElements", "GatherND", "ScatterElements", "ScatterND")
+
+
+def rewrite(op: Builder, node: Node) -> Value:
+    data, indices, *rest = node.inputs
+    known = op.known.constant(indices)
+    if known is not None and (known >= 0).all():
+        return None
+    if node.kind.endswith("ND"):
+        sizes = sizes_of(op, data, node.attributes.get("batch_dims", 0), op.size(indices, -1))
+    else:
+        sizes = op.reshape(sizes_of(op, data, node.attributes["axis"], 1), [])
+    return op.again(data, positive(op, indices, sizes), *rest)
