@@ -7,7 +7,7 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from onnx_matrix.api.diagnosing import bisect, explain, fix, reduce
+    from onnx_matrix.api.diagnosing import bisect, explain, fix, reduce, rewrite
     from onnx_matrix.api.generating import sweep
     from onnx_matrix.api.options import Options
     from onnx_matrix.api.progress import Progress
@@ -45,13 +45,14 @@ __all__ = [
     "merge",
     "reduce",
     "report",
+    "rewrite",
     "run",
     "show",
     "sweep",
 ]
 
 _MODULES = {
-    "api.diagnosing": ("bisect", "explain", "fix", "reduce"),
+    "api.diagnosing": ("bisect", "explain", "fix", "reduce", "rewrite"),
     "api.generating": ("sweep",),
     "api.options": ("Options",),
     "api.progress": ("Progress",),

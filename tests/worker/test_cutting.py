@@ -40,7 +40,6 @@ def names(values):
 
 def test_a_branch_uses_what_it_takes_from_outside(cutter):
     assert set(cutting.uses(cutter.nodes[5])) == {"flag", "a", "b"}
-    assert (cutter.feeding("y"), cutter.feeding("side")) == ([1, 2, 3, 5], [4])
 
 
 def test_every_cut_is_a_valid_model_that_gives_the_values_of_the_whole(cutter):

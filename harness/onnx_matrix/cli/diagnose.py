@@ -7,7 +7,7 @@ import typer
 from typer import Argument, Option
 
 from onnx_matrix.cli import flags
-from onnx_matrix.cli.console import has_colour, write
+from onnx_matrix.cli.console import Exit, has_colour, write
 
 Case = Annotated[str, Argument(metavar="CASE", help="A script, an .onnx file or the name of a bundled case.")]
 Out = Annotated[Path | None, Option(metavar="DIR", help="A new folder for what is written.")]
@@ -27,7 +27,7 @@ def explain(context: typer.Context, case: Case, out: Out = None) -> None:
 
 @flags.with_shared
 def reduce(context: typer.Context, case: Case, out: Out = None) -> None:
-    """Shrink the graph to a few nodes that fail in the same way, and write a folder for a bug report."""
+    """Shrink the failure to a few nodes or torch calls, and write a folder for a bug report."""
     from onnx_matrix.api import diagnosing
     from onnx_matrix.cli.progress import Shown
     from onnx_matrix.reporting.diagnoses import render_reduction
@@ -43,6 +43,28 @@ def fix(context: typer.Context, case: Case, out: Out = None) -> None:
     from onnx_matrix.reporting.diagnoses import render_remedies
 
     write(render_remedies(diagnosing.fix(case, out=out, progress=Shown(), **flags.options(context)), has_colour()))
+
+
+@flags.with_shared
+def rewrite(
+    context: typer.Context,
+    model: Annotated[str, Argument(metavar="MODEL", help="An .onnx file.")],
+    out: Annotated[Path, Option(metavar="FILE", help="The file to write.")],
+    targets: Annotated[
+        list[str] | None, Option("--for", metavar="RUNTIME", help="Where it must work. Default: the recipe's runtimes.")
+    ] = None,
+    recipe: Annotated[Path | None, Option(metavar="FILE", help="Apply this recipe, in place of a search.")] = None,
+) -> int:
+    """Rewrite an ONNX file so that it works in a runtime, and check that it does."""
+    from onnx_matrix.api import diagnosing
+    from onnx_matrix.cli.progress import Shown
+    from onnx_matrix.reporting.diagnoses import render_rewritten
+
+    options = flags.options(context)
+    options["runtime"] = [*(targets or ()), *context.params["runtime"]] or None
+    result = diagnosing.rewrite(model, out=out, recipe=recipe, progress=Shown(), **options)
+    write(render_rewritten(result, has_colour()))
+    return Exit.DONE if result.works else Exit.GATE
 
 
 @flags.with_shared

@@ -4,17 +4,20 @@ import os
 import platform
 import re
 import shutil
+from collections.abc import Sequence
 from pathlib import Path
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from onnx_matrix.chains.recording import cleaned
+from onnx_matrix.diagnosis.excerpt import SCRIPT, Excerpted
 from onnx_matrix.diagnosis.parts import has_same_cause
 from onnx_matrix.diagnosis.reduce import Reduced
 from onnx_matrix.diagnosis.source import Located
-from onnx_matrix.diagnosis.subject import Subject
+from onnx_matrix.diagnosis.subject import Subject, usual_runtime
 from onnx_matrix.engine.engine import Engine
+from onnx_matrix.environments.spec import Spec
 from onnx_matrix.planning.settings import read_text
 from onnx_matrix.records.cell import Cell, Stage
 from onnx_matrix.records.files import write_atomically
@@ -24,7 +27,6 @@ from onnx_matrix.targets.catalogue import catalogue, errors_of
 from onnx_matrix.verdicts.verdict import of_ending
 from onnx_matrix.worker.protocol import MODEL, RunRepro
 
-SCRIPT = "repro.py"
 _KERNELS = "kernels.py"
 
 
@@ -40,6 +42,8 @@ class Reduction(Struct, frozen=True, kw_only=True):
     """Whether the folder's script failed as the cell does, when it was run by itself."""
     script_otherwise: str | None = None
     """How it failed, if that was in another way."""
+    of_torch: bool = False
+    """Whether the fault is the exporter's, so that `nodes` are torch calls and the script exports them."""
 
 
 def write(engine: Engine, subject: Subject, reduced: Reduced, folder: Path) -> Reduction:
@@ -50,10 +54,12 @@ def write(engine: Engine, subject: Subject, reduced: Reduced, folder: Path) -> R
         write_atomically(folder / _KERNELS, hide(read_text(Path(kernels))))
     runtime = subject.judged.runtime
     write_atomically(folder / SCRIPT, _script(subject, reduced))
-    resolved = engine.builder.resolve(runtime)
-    pins = resolved.requirements or [f"{name}=={version}" for name, version in resolved.record.packages.items()]
-    write_atomically(folder / "requirements.txt", hide("".join(f"{pin}\n" for pin in pins)))
-    write_atomically(folder / "README.md", hide(_readme(subject, reduced, resolved.record.python)))
+    write_atomically(folder / "requirements.txt", hide("".join(f"{pin}\n" for pin in _pins(engine, runtime))))
+    cell, python = subject.cell, engine.builder.resolve(runtime).record.python
+    values = f"computed by {reduced.values_from}" if reduced.values_from else "stand-ins, since nothing runs the model"
+    origin = f"Reduced from the {reduced.before} nodes of {_origin(cell)}. The values in data.npz are {values}."
+    readme = _readme(" ".join(cell.column), reduced.nodes, reduced.message, origin, python)
+    write_atomically(folder / "README.md", hide(readme))
     same, how = _try_script(engine, subject, folder)
     return Reduction(
         cell=subject.cell,
@@ -66,6 +72,36 @@ def write(engine: Engine, subject: Subject, reduced: Reduced, folder: Path) -> R
         script_fails=same,
         script_otherwise=None if same else how,
     )
+
+
+def write_for_torch(engine: Engine, subject: Subject, excerpt: Excerpted, folder: Path) -> Reduction:
+    cell, torch = subject.cell, subject.job.torch
+    assert torch is not None
+    for file in (excerpt.folder / SCRIPT, *excerpt.folder.glob("data.npz")):
+        shutil.copyfile(file, folder / file.name)
+    hide, runtime = engine.secrets(torch.extras).hide, usual_runtime(engine)
+    pins = [pin for pin in _pins(engine, torch) if re.match(r"(torch|onnx|onnx-ir|onnxscript|numpy)==", pin)]
+    write_atomically(folder / "requirements.txt", hide("".join(f"{pin}\n" for pin in (*pins, runtime.library))))
+    origin = f"Reduced from the {excerpt.before} torch calls of {_origin(cell)}."
+    python = engine.builder.resolve(torch).record.python
+    readme = _readme(f"torch {cell.torch}, {cell.exporter}", excerpt.calls, excerpt.message, origin, python)
+    write_atomically(folder / "README.md", hide(readme))
+    return Reduction(
+        cell=cell,
+        among=subject.among,
+        nodes=excerpt.calls,
+        before=excerpt.before,
+        runs=excerpt.runs,
+        message=excerpt.message,
+        folder=folder,
+        script_fails=True,
+        of_torch=True,
+    )
+
+
+def _pins(engine: Engine, spec: Spec) -> Sequence[str]:
+    resolved = engine.builder.resolve(spec)
+    return resolved.requirements or [f"{name}=={version}" for name, version in resolved.record.packages.items()]
 
 
 def _try_script(engine: Engine, subject: Subject, folder: Path) -> tuple[bool, str | None]:
@@ -96,22 +132,24 @@ def _script(subject: Subject, reduced: Reduced) -> str:
     return re.sub(r"\{\{ (\w+) \}\}", lambda slot: parts[slot[1]], template)
 
 
-def _readme(subject: Subject, reduced: Reduced, python: str) -> str:
-    cell = subject.cell
-    origin = f"torch {cell.torch}, {cell.exporter} exporter, " if cell.torch else ""
-    values = f"computed by {reduced.values_from}" if reduced.values_from else "stand-ins, since nothing runs the model"
+def _origin(cell: Cell) -> str:
+    exporter = f"torch {cell.torch}, {cell.exporter} exporter, " if cell.torch else ""
+    return f"`{cell.case}` ({exporter}opset {cell.opset})"
+
+
+def _readme(whose: str, nodes: tuple[Located, ...], message: str, origin: str, python: str) -> str:
     lines = [
-        f"# {' '.join(cell.column)}: {', '.join(node.op for node in reduced.nodes[:8])}",
+        f"# {whose}: {', '.join(node.op for node in nodes[:8])}",
         "",
-        f"    {reduced.message}",
+        f"    {message}",
         "",
         f"    pip install -r requirements.txt && python {SCRIPT}",
         "",
-        f"Reduced from the {reduced.before} nodes of `{cell.case}` ({origin}opset {cell.opset}).",
-        f"The values in data.npz are {values}. Python {python} on {platform.system()} {platform.machine()}.",
+        origin,
+        f"Python {python} on {platform.system()} {platform.machine()}.",
         "",
     ]
-    for node in reduced.nodes:
+    for node in nodes:
         line = f": {os.path.basename(node.blame.file)}:{node.blame.line} `{node.text}`" if node.blame else ""
-        lines.append(f"- {node.op} `{node.node or ''}`{line}")
+        lines.append(f"- {node.op}{f' `{node.node}`' if node.node else ''}{line}")
     return "\n".join(lines) + "\n"

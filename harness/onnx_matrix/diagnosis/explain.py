@@ -1,13 +1,30 @@
 """One cell's story."""
 
+from contextlib import suppress
+
 from msgspec import Struct
 from msgspec.structs import replace
 
 from onnx_matrix.chains.recording import lines_of
-from onnx_matrix.diagnosis import source
-from onnx_matrix.diagnosis.reduce import IrreducibleError, Reducer, is_reducible
+from onnx_matrix.diagnosis import blockers, exporter, mistakes, source
+from onnx_matrix.diagnosis.blockers import Blocker
+from onnx_matrix.diagnosis.exporter import Parting
+from onnx_matrix.diagnosis.parts import IrreducibleError, is_reducible
 from onnx_matrix.diagnosis.source import Located
-from onnx_matrix.diagnosis.subject import Subject, choose, examine, holding, nearest_task, other_releases, other_tasks
+from onnx_matrix.diagnosis.subject import (
+    Subject,
+    choose,
+    examine,
+    holding,
+    is_right,
+    is_traceable,
+    judged_anew,
+    nearest_task,
+    other_releases,
+    other_tasks,
+    usual_runtime,
+    with_other_options,
+)
 from onnx_matrix.engine.engine import Engine
 from onnx_matrix.planning import axes, grids
 from onnx_matrix.planning.jobs import Job
@@ -16,8 +33,6 @@ from onnx_matrix.planning.request import Request
 from onnx_matrix.records.cell import Cell, Fault, Stage, Status
 from onnx_matrix.records.run import Export
 
-_MOST_NODES = 12
-
 
 class Explanation(Struct, frozen=True, kw_only=True):
     cell: Cell
@@ -25,11 +40,18 @@ class Explanation(Struct, frozen=True, kw_only=True):
     among: int
     """How many cells the flags left open."""
     located: tuple[Located, ...] = ()
+    """The nodes of all the blockers, or the place of the parting."""
     how_located: str = ""
     passing: tuple[Cell, ...] = ()
     """The nearest cells that pass."""
     neighbours: int = 0
     """How many cells were run to find them."""
+    cause: str = ""
+    """A slip in the export call, with the edit that was seen to mend it."""
+    blockers: tuple[Blocker, ...] = ()
+    parting: Parting | None = None
+    warnings: tuple[Blocker, ...] = ()
+    """The tracer's."""
 
 
 def explain(engine: Engine, request: Request) -> Explanation:
@@ -43,21 +65,21 @@ def explain(engine: Engine, request: Request) -> Explanation:
             (replace(each, among=subject.among) for each in tried if each.cell.key == subject.cell.key), subject
         )
         cells = [each.cell for each in tried if each.cell.key != subject.cell.key]
-        cells += _in_other_exports(engine, subject.job)
-    if not any(cell.status == Status.PASS and cell.runtime == subject.cell.runtime for cell in cells):
-        cells += _in_other_releases(
-            engine, request, subject.job, download=not any(c.status == Status.PASS for c in cells)
+        cells += [each.cell for each in ([] if _is_wrong_file(subject) else with_other_options(engine, subject))]
+        story = _locate(
+            engine, subject, Explanation(cell=subject.cell, export=_export(engine, subject), among=subject.among)
         )
-    located, how = _locate(engine, subject)
-    return Explanation(
-        cell=subject.cell,
-        export=_export(engine, subject),
-        among=subject.among,
-        located=located,
-        how_located=how,
-        passing=tuple(cell for cell in cells if cell.status == Status.PASS),
-        neighbours=len(cells),
-    )
+        # What the model's own code froze, it freezes at every opset and in every release.
+        frozen = bool(story.cause or (subject.cell.blame and _is_wrong_file(subject)))
+        job = replace(subject.job, blames=False)
+        cells += _in_other_exports(engine, job, 0 if frozen else 4)
+    if not frozen and not any(cell.status == Status.PASS and cell.runtime == subject.cell.runtime for cell in cells):
+        cells += _in_other_releases(engine, request, job, download=not any(c.status == Status.PASS for c in cells))
+    return replace(story, passing=tuple(cell for cell in cells if cell.status == Status.PASS), neighbours=len(cells))
+
+
+def _is_wrong_file(subject: Subject) -> bool:
+    return subject.cell.fault == Fault.EXPORTER and subject.cell.stage == Stage.COMPARE
 
 
 def _export(engine: Engine, subject: Subject) -> Export:
@@ -65,7 +87,7 @@ def _export(engine: Engine, subject: Subject) -> Export:
 
 
 def _in_other_runtimes(engine: Engine, request: Request, subject: Subject) -> list[Subject]:
-    if subject.judged.inferred is None:
+    if subject.judged.inferred is None or _is_wrong_file(subject):
         return []
     job, own = subject.job, subject.judged.runtime
     specs = axes.runtime_specs(replace(request, runtimes=None), grids.named(request.grid), engine.store)
@@ -74,12 +96,13 @@ def _in_other_runtimes(engine: Engine, request: Request, subject: Subject) -> li
     return list(examine(engine, replace(job, runtimes=(own, *with_kernels))))
 
 
-def _in_other_exports(engine: Engine, job: Job) -> list[Cell]:
-    """Each exporter's nearest opsets, until one passes."""
+def _in_other_exports(engine: Engine, job: Job, most: int) -> list[Cell]:
+    """Each exporter's nearest opsets, until one passes. The other exporter gets at least one."""
     cells: list[Cell] = []
     for task in other_tasks(engine, job):
         own = [cell for cell in cells if cell.exporter == task.exporter]
-        if len(own) < 4 and not any(cell.status == Status.PASS for cell in own):
+        room = max(most, task.exporter != job.tasks[0].exporter)
+        if len(own) < room and not any(cell.status == Status.PASS for cell in own):
             cells += [each.cell for each in examine(engine, replace(job, tasks=(task,)))]
     return cells
 
@@ -90,28 +113,59 @@ def _in_other_releases(engine: Engine, request: Request, job: Job, download: boo
         assert other.torch is not None
         task = nearest_task(other)
         if task and (download or engine.builder.is_built(other.torch)):
-            cells += [each.cell for each in examine(engine, replace(other, tasks=(task,)))]
+            cells += [each.cell for each in examine(engine, replace(other, tasks=(task,), blames=False))]
             if cells[-1].status == Status.PASS:
                 break
     return cells
 
 
-def _locate(engine: Engine, subject: Subject) -> tuple[tuple[Located, ...], str]:
-    cell = subject.cell
-    if cell.blame:
-        text = source.text_of(cell.blame, subject.job, engine.store)
-        how = "the export stopped here" if cell.stage == Stage.EXPORT else "the error names this operator"
-        return (Located(op=cell.blame.op, blame=cell.blame, text=text),), how
-    if not is_reducible(cell):
-        return (), ""
-    try:
-        reducer = Reducer(engine, subject)
-        if cell.stage == Stage.COMPARE and cell.fault == Fault.EXPORTER:
-            nodes = reducer.feeding_the_wrong_output()
-            if not 0 < len(nodes) <= _MOST_NODES:
-                return (), "the file itself is wrong, and eager torch has no values for its nodes to be held against"
-            return nodes, "the file itself is wrong, and these nodes make the wrong output"
-        reduced = reducer.reduce()
-    except IrreducibleError as error:
-        return (), str(error)
-    return reduced.nodes, f"{len(reduced.nodes)} of the {reduced.before} nodes fail in the same way on their own"
+def _locate(engine: Engine, subject: Subject, story: Explanation) -> Explanation:
+    cell, traceable = subject.cell, is_traceable(subject.job)
+    if traceable and cell.fault != Fault.RUNTIME:
+        story = replace(story, warnings=tuple(exporter.tracer_warnings(engine, subject)))
+        if cause := _cause(engine, subject):
+            # Whatever node then fails is innocent.
+            return replace(story, cause=cause, cell=replace(cell, blame=None))
+    found: list[Blocker] = []
+    with suppress(IrreducibleError):
+        if traceable and exporter.has_stopped(subject):
+            found, how = exporter.blockers(engine, subject), "all that stops the export"
+        elif is_reducible(cell) and _is_wrong_anywhere(engine, subject):
+            if traceable and (parting := exporter.parting(engine, subject)):
+                how = "the graph first parts from eager torch here"
+                return replace(story, parting=parting, located=(parting.where,), how_located=how)
+        elif is_reducible(cell) and not (cell.stage == Stage.RUN and cell.fault == Fault.EXPORTER):
+            found, how = list(blockers.in_runtime(engine, subject)), f"all that is in {cell.runtime}'s way"
+    if found:
+        located = tuple(node for blocker in found for node in blocker.nodes)
+        return replace(story, blockers=tuple(found), located=located, how_located=how)
+    if cell.blame is None:
+        return story
+    where = Located(op=cell.blame.op, blame=cell.blame, text=source.text_of(cell.blame, subject.job, engine.store))
+    if cell.stage == Stage.RUN and cell.fault == Fault.EXPORTER:
+        how = "the file only fits the example's sizes, and that shows here; the cause may come earlier"
+    else:
+        how = {Stage.EXPORT: "the export stopped here", Stage.COMPARE: "this line is blamed"}.get(
+            cell.stage or Stage.LOAD, "the error names this operator"
+        )
+    return replace(story, located=(where,), how_located=how)
+
+
+def _cause(engine: Engine, subject: Subject) -> str:
+    """Judged in the usual runtime, since the cell's own may have other obstacles besides."""
+    usual, artifact = usual_runtime(engine), subject.evidence.artifact
+    for mistake in mistakes.suspected(subject):
+        if artifact is None or judged_anew(engine, subject, artifact, [usual])[0].cell.status == Status.PASS:
+            break
+        [mended] = examine(engine, replace(subject.job, source=mistake.source, runtimes=(usual,), blames=False))
+        if mended.cell.status == Status.PASS:
+            return f"{mistake.cause}: {mistake.remedy}"
+    return ""
+
+
+def _is_wrong_anywhere(engine: Engine, subject: Subject) -> bool:
+    """Whether the file's values are wrong, as far as anything tells."""
+    cell, artifact = subject.cell, subject.evidence.artifact
+    if cell.stage != Stage.COMPARE or cell.fault or artifact is None:
+        return _is_wrong_file(subject)
+    return not is_right(judged_anew(engine, subject, artifact, [usual_runtime(engine)])[0].cell)

@@ -1,5 +1,6 @@
 """Try some of a failing graph's nodes by themselves, on the values that they get in the whole."""
 
+import functools
 import re
 from pathlib import Path
 from typing import NamedTuple, TypeVar
@@ -17,6 +18,7 @@ from onnx_matrix.steps.plain import plain
 from onnx_matrix.steps.step import Done, File, Step
 from onnx_matrix.targets.catalogue import errors_of
 from onnx_matrix.verdicts.compare import of_output
+from onnx_matrix.verdicts.facts import Inferred
 from onnx_matrix.verdicts.verdict import PASS, Verdict, of_ending, problem_of
 from onnx_matrix.worker.protocol import (
     INPUTS,
@@ -64,22 +66,39 @@ class Parts:
         assert artifact.facts.reference is not None
         self._engine, self._subject, self._artifact, self._case = engine, subject, artifact, subject.job.case
         self._whole, sets = artifact.model, artifact.facts.reference.sets
-        self._set = next((index for index, each in enumerate(sets) if each.name == cell.input_set), 0)
-        self._outputs = sets[self._set].outputs
+        self.input_set = next((index for index, each in enumerate(sets) if each.name == cell.input_set), 0)
+        self._outputs = sets[self.input_set].outputs
         inputs = self._whole.inputs.path
-        self._values = [Stored(name, inputs, f"{self._set}.{position}") for name, position in self._whole.feeds]
+        self._values = [Stored(name, inputs, f"{self.input_set}.{position}") for name, position in self._whole.feeds]
         self._exposed = self._do(
             plain("expose", Expose(artifact.path), self._case.settings.timeout), engine.scratch.root
         )
         graph = self._exposed.answer.last(Exposed)
         if graph is None:
             raise IrreducibleError(f"{cell.case} can't be loaded: {problem_of(self._exposed.answer.ending)}")
-        self._graph, self._results, self._trusted = graph, dict[Kept, Result](), False
+        self._graph, self._results = graph, dict[Kept, Result]()
         known = {node.outputs: node for node in artifact.nodes()}
         self.nodes: dict[int, Node] = {index: known[graph.nodes[index]] for index in graph.candidates}
         self.runs = 0
-        self.values_from = next(filter(None, map(self._take_values, self._executors())), None)
-        """What computed the intermediate values; None if nothing could, so that they are stand-ins."""
+
+    @functools.cached_property
+    def values_from(self) -> str | None:
+        """What computes the intermediate values; None if nothing can, so that they are stand-ins."""
+        return next(filter(None, map(self._take_values, self._executors())), None)
+
+    def values_in(self, executor: Spec) -> tuple[Done[Inferred], dict[str, str]] | None:
+        """Every value of the graph on the failing input set, right or wrong, with each one's key in the outputs."""
+        names, whole = self._graph.outputs, self._whole
+        model = Model(
+            file=self._exposed.file(MODEL),
+            inputs=whole.inputs,
+            feeds=whole.feeds,
+            outputs=names,
+            sets=(self.input_set,),
+        )
+        done = self._do(infer(self._case, model, executor), self._exposed.folder)
+        keys = {name: f"{self.input_set}.{position}" for position, name in enumerate(names)}
+        return (done, keys) if done.answer.outputs == (len(names),) else None
 
     def result_of(self, kept: Kept) -> Result:
         """A pass where they can't be cut out, or the runs are used up."""
@@ -94,9 +113,8 @@ class Parts:
 
     def cut(self, kept: Kept, folder: Path, for_report: bool = False) -> Done[Outcome]:
         tolerance = tolerance_of(self._case) if for_report else None
-        request = Cut(
-            self._artifact.path, str(self._exposed.folder), kept, tuple(self._values), self._trusted, tolerance
-        )
+        trusted = self.values_from is not None
+        request = Cut(self._artifact.path, str(self._exposed.folder), kept, tuple(self._values), trusted, tolerance)
         return self._do(plain(f"cut {len(kept)} nodes", request, self._case.settings.timeout), folder)
 
     def run(self, made: Done[Outcome]) -> Result:
@@ -121,22 +139,19 @@ class Parts:
     def _take_values(self, executor: Spec) -> str | None:
         """Take every intermediate value from the executor, and name it, if it gets the whole model right."""
         names, facts, whole = self._graph.outputs, self._artifact.facts, self._whole
-        model = Model(
-            file=self._exposed.file(MODEL), inputs=whole.inputs, feeds=whole.feeds, outputs=names, sets=(self._set,)
+        known = len(self._outputs) if facts.known_sets is None or self.input_set < facts.known_sets else 0
+        pairs = tuple(
+            Pair(f"{self.input_set}.{i}", f"{self.input_set}.{i}") for i in range(min(known, len(whole.outputs)))
         )
-        known = len(self._outputs) if facts.known_sets is None or self._set < facts.known_sets else 0
-        pairs = tuple(Pair(f"{self._set}.{i}", f"{self._set}.{i}") for i in range(min(known, len(whole.outputs))))
         try:
-            done = self._do(infer(self._case, model, executor), self._exposed.folder)
-            if done.answer.outputs != (len(names),):
+            if not (found := self.values_in(executor)):
                 return None
-            verdicts = self._verdicts(done, self._artifact.reference, pairs, names)
+            verdicts = self._verdicts(found[0], self._artifact.reference, pairs, names)
         except OnnxMatrixError:
             return None
         if any(verdict.status == Status.FAIL for verdict in verdicts):
             return None
-        self._values += [Stored(name, done.file(OUTPUTS).path, f"{self._set}.{i}") for i, name in enumerate(names)]
-        self._trusted = True
+        self._values += [Stored(name, found[0].file(OUTPUTS).path, key) for name, key in found[1].items()]
         return "ONNX's reference evaluator" if executor == EVALUATOR else f"{executor.library} {executor.version}"
 
     def _verdicts(

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager
+from typing import Any
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -9,8 +10,8 @@ from packaging.version import Version
 
 from onnx_matrix.chains import jobs as chain
 from onnx_matrix.chains import recording
-from onnx_matrix.chains.cells import Evidence, Judged, in_runtime
-from onnx_matrix.chains.exports import Artifact, exports_of
+from onnx_matrix.chains.cells import Evidence, Judged, of_artifact
+from onnx_matrix.chains.exports import Artifact, exports_of, run
 from onnx_matrix.chains.planning import opsets_of, plan_for
 from onnx_matrix.engine.engine import Engine
 from onnx_matrix.environments.spec import Spec
@@ -20,9 +21,11 @@ from onnx_matrix.planning.plan import job_for
 from onnx_matrix.planning.request import Request
 from onnx_matrix.records.cell import Cell, Exporter, Stage, Status, Symptom
 from onnx_matrix.records.errors import SetupError, UsageError
-from onnx_matrix.targets.catalogue import TORCH, catalogue, known_opsets
+from onnx_matrix.steps.step import Done
+from onnx_matrix.targets import options
+from onnx_matrix.targets.catalogue import TORCH, known_opsets
 from onnx_matrix.verdicts.verdict import Verdict
-from onnx_matrix.engine.loop import each
+from onnx_matrix.worker.protocol import Outcome, RunScript
 
 USUAL_OPSET = 18
 
@@ -68,7 +71,7 @@ def subjects_of(engine: Engine, evidence: Evidence) -> list[Subject]:
     return [Subject(evidence, judged, cell) for judged, cell in zip(evidence.cells, cells, strict=True)]
 
 
-def choose(engine: Engine, request: Request, suits: Callable[[Cell], bool] = lambda cell: True) -> Subject:
+def choose(engine: Engine, request: Request, suits: Callable[[Subject], bool] = lambda subject: True) -> Subject:
     """The first failure that suits, from the newest torch and the usual opset on; else the worst cell of all."""
     jobs, seen = jobs_of(engine, request), []
     among = sum(job.cells for job in jobs)
@@ -78,7 +81,7 @@ def choose(engine: Engine, request: Request, suits: Callable[[Cell], bool] = lam
                 found = sorted(examine(engine, replace(job, tasks=(task,))), key=lambda one: _gravity(one.cell))
                 seen += found
                 worst = found[0].cell
-                if worst.status == Status.FAIL and worst.symptom != Symptom.WRONG_OPSET and suits(worst):
+                if worst.status == Status.FAIL and worst.symptom != Symptom.WRONG_OPSET and suits(found[0]):
                     return replace(found[0], among=among)
     subject = min(seen, key=lambda one: _gravity(one.cell))
     if subject.cell.status == Status.ERROR:
@@ -103,30 +106,30 @@ def is_right(verdict: Verdict | Cell) -> bool:
     return verdict.status == Status.PASS or (verdict.status == Status.PARTIAL and verdict.symptom != Symptom.UNVERIFIED)
 
 
-def judged_anew(
-    engine: Engine,
-    subject: Subject,
-    artifact: Artifact,
-    runtimes: Sequence[Spec],
-    options: dict[str, str] | None = None,
-) -> list[Subject]:
-    """The subject's cell in these runtimes, with another file or other options."""
-    job, folder = replace(subject.job, runtimes=tuple(runtimes)), engine.scratch.new_folder()
-    found = engine.loop.wait(each(in_runtime(engine, job.case, artifact, spec, folder, options) for spec in runtimes))
-    return subjects_of(engine, Evidence(job, subject.evidence.task, artifact, tuple(found)))
+def judged_anew(engine: Engine, subject: Subject, artifact: Artifact, runtimes: Sequence[Spec]) -> list[Subject]:
+    """The subject's cell in these runtimes, with that file."""
+    job, folder = replace(subject.job, runtimes=tuple(runtimes), blames=False), engine.scratch.new_folder()
+    return subjects_of(engine, engine.loop.wait(of_artifact(engine, job, subject.evidence.task, artifact, folder)))
 
 
-def with_other_options(engine: Engine, subject: Subject) -> Iterator[tuple[str, Subject]]:
-    """The cell under each value of its runtime's options, up to the first that is right for each."""
+def with_other_options(engine: Engine, subject: Subject) -> list[Subject]:
+    """The cell under each other value of its runtime's options."""
     runtime, artifact = subject.judged.runtime, subject.evidence.artifact
     if artifact is None or subject.judged.inferred is None:
-        return
-    for name, option in catalogue().runtime(runtime.library).options.items():
-        for value in option.values[1:]:
-            [other] = judged_anew(engine, subject, artifact, [runtime], {name: value})
-            yield f"{name}={value}", other
-            if is_right(other.cell):
-                break
+        return []
+    others = options.alternatives(runtime.library, runtime.version, runtime.options)
+    return judged_anew(engine, subject, artifact, [replace(runtime, options=text) for text in others])
+
+
+def ask(engine: Engine, job: Job, kind: type[RunScript], **fields: Any) -> Done[Outcome]:
+    """Run the job's script up to its export call, and put a question there."""
+    with holding(engine, job):
+        return engine.loop.wait(run(engine, job, tuple(exports_of(job)), engine.scratch.root, kind=kind, **fields))
+
+
+def is_traceable(job: Job) -> bool:
+    """Whether the file is the work of one export call, which `ask` can get to."""
+    return job.torch is not None and not job.is_whole
 
 
 def other_tasks(engine: Engine, job: Job) -> list[Task]:

@@ -11,15 +11,17 @@ from msgspec.structs import replace
 
 from onnx_matrix.chains import exports
 from onnx_matrix.chains.exports import Artifact
-from onnx_matrix.diagnosis.subject import Subject, examine, is_right, judged_anew, usual_runtime
+from onnx_matrix.diagnosis.subject import Subject, ask, is_right, is_traceable, judged_anew, usual_runtime
 from onnx_matrix.engine.engine import Engine
 from onnx_matrix.environments.spec import Spec
-from onnx_matrix.records.cell import Status, Symptom
+from onnx_matrix.planning.jobs import make_job
+from onnx_matrix.records.cell import Cell, Status, Symptom
 from onnx_matrix.records.errors import SetupError
+from onnx_matrix.records.files import digest
 from onnx_matrix.repair import plugins
 from onnx_matrix.steps import rewrite
 from onnx_matrix.steps.plain import plain
-from onnx_matrix.steps.step import Done, Step
+from onnx_matrix.steps.step import Done, File, Step
 from onnx_matrix.verdicts.verdict import problem_of
 from onnx_matrix.worker.protocol import (
     INPUTS,
@@ -28,10 +30,14 @@ from onnx_matrix.worker.protocol import (
     REFERENCE,
     Applied,
     BrokenRule,
+    Called,
     Change,
     Measured,
     Offer,
     OpenAxis,
+    Outcome,
+    Reference,
+    ReferenceWith,
     SelectSets,
     Timed,
 )
@@ -62,6 +68,19 @@ class Trial(Struct, frozen=True, kw_only=True):
         return self.cells[0].evidence.artifact
 
 
+def is_better(cell: Cell, before: Cell) -> bool:
+    """A pass, or right values with a caveat where the cell had worse than that."""
+    return cell.status == Status.PASS or (
+        is_right(cell) and (before.status != Status.PARTIAL or cell.column != before.column)
+    )
+
+
+def witness_for(engine: Engine, subject: Subject) -> Spec:
+    """The usual runtime, with whatever the case's kernels need."""
+    job = subject.job
+    return make_job(job.case, None, job.tasks, (usual_runtime(engine),)).runtimes[0]
+
+
 class Bench:
     """For one file, which must have reached the runtimes. Raises `SetupError` if the tools can't be had."""
 
@@ -76,13 +95,9 @@ class Bench:
         for each in survey.all(BrokenRule):
             engine.say(plugins.broken(each.name, each.why))
         self.offers = survey.all(Offer)
-        self._witness = self._choose_witness()
+        self.witness = self._choose_witness()
+        """The usual runtime's cell, if the file is no failure there."""
         cells = judged_anew(engine, subject, self._original, self.runtimes)
-        # Where the cell itself has no more than a caveat, only a pass is a remedy.
-        self._strict = {cell.judged.runtime for cell in cells if cell.cell.status != Status.FAIL}
-        self._strict -= {
-            cell.judged.runtime for cell in cells if is_right(cell.cell) and cell.cell.key != subject.cell.key
-        }
         self.start = Trial(
             changes=(),
             measured=survey.last(Measured),
@@ -95,20 +110,21 @@ class Bench:
     def judged(self) -> int:
         return sum(bool(trial.cells) for trial in self._trials.values())
 
-    def _choose_witness(self) -> Spec | None:
-        """The usual runtime, if the file is right there. Where nothing else gives a reference, its results do."""
-        usual, original = usual_runtime(self._engine), self._original
-        usual = next((spec for spec in self._subject.evidence.job.runtimes if spec.release == usual.release), usual)
+    def _choose_witness(self) -> Subject | None:
+        """Where the evaluator gives no reference for a file, the witness's results are one."""
+        usual, original = witness_for(self._engine, self._subject), self._original
         [found] = judged_anew(self._engine, self._subject, original, [usual])
-        assert original.facts.reference is not None
-        unknown = original.facts.known_sets is not None and original.facts.known_sets < len(
-            original.facts.reference.sets
-        )
-        if unknown and found.cell.symptom == Symptom.UNVERIFIED and found.judged.inferred:
+        known, inferred = original.facts.known_sets, found.judged.inferred
+        if (
+            found.cell.symptom == Symptom.UNVERIFIED
+            and inferred
+            and known is not None
+            and known < len(inferred.answer.outputs)
+        ):
             facts = dataclasses.replace(original.facts, known_sets=None)
-            self._original = replace(original, facts=facts, reference=found.judged.inferred.file(OUTPUTS))
-            return usual
-        return usual if is_right(found.cell) else None
+            self._original = replace(original, facts=facts, reference=inferred.file(OUTPUTS))
+            [found] = judged_anew(self._engine, self._subject, self._original, [usual])
+        return found if found.cell.status in (Status.PASS, Status.PARTIAL) else None
 
     def attempt(self, changes: Changes, always: bool = False) -> Trial:
         """No file is made if the last change has nothing to do, unless `always`."""
@@ -130,22 +146,28 @@ class Bench:
             declined = trial.applied[-1].declined if trial.applied else ""
             return replace(trial, problem=done.answer.ending.reason or problem_of(done.answer.ending) or declined)
         artifact = engine.loop.wait(exports.with_file(engine, self._case, reference, done, done.folder))
-        if self._witness:
-            [witness] = judged_anew(engine, self._subject, artifact, [self._witness])
-            if not is_right(witness.cell):
+        if self.witness:
+            [witness] = judged_anew(engine, self._subject, artifact, [self.witness.judged.runtime])
+            if not (is_right(witness.cell) or self._has_its_doubt(witness.cell)):
                 return replace(trial, cells=(witness,), failing=witness, sound=False)
         cells = judged_anew(engine, self._subject, artifact, self.runtimes)
-        if broken := next(
-            (each.cell for each in cells if each.cell.status == Status.ERROR and not each.judged.inferred), None
-        ):
-            raise SetupError(broken.message)
+        for each in cells:
+            if each.cell.status == Status.ERROR and each.judged.inferred is None:
+                raise SetupError(each.cell.message)
         return replace(trial, cells=tuple(cells), failing=self._failing(cells))
 
     def _failing(self, cells: list[Subject]) -> Subject | None:
-        def works(each: Subject) -> bool:
-            return each.cell.status == Status.PASS or (is_right(each.cell) and each.judged.runtime not in self._strict)
+        before = self._subject.cell
 
-        return next((each for each in cells if not works(each)), None)
+        def works(cell: Cell) -> bool:
+            return is_better(cell, before) or (before.status == Status.FAIL and self._has_its_doubt(cell))
+
+        return next((each for each in cells if not works(each.cell)), None)
+
+    def _has_its_doubt(self, cell: Cell) -> bool:
+        """Whether it is right but for what the export itself leaves unverified, which no rewrite can change."""
+        doubt = self.witness.cell if self.witness else None
+        return bool(doubt and doubt.blame and cell.status == Status.PARTIAL and cell.message == doubt.message)
 
     def forget(self, trial: Trial) -> None:
         """Give back the disk that a candidate's file takes."""
@@ -168,14 +190,20 @@ class Bench:
 
     def _reference_for(self, fixed: tuple[OpenAxis, ...]) -> Artifact | None:
         source, job = self._original, self._subject.job
-        if job.torch and self.start.measured and len(fixed) == len(self.start.measured.open_axes):
-            # The script's static self has every kind of input at the example's sizes.
-            static = next(
-                examine(self._engine, replace(job, static=True, runtimes=self.runtimes[:1]))
-            ).evidence.artifact
-            if static and static.facts.reference and static.facts.reference.inputs == source.facts.reference.inputs:  # type: ignore[union-attr]
-                facts = dataclasses.replace(source.facts, reference=static.facts.reference)
-                source = replace(source, facts=facts, inputs=static.inputs, reference=static.reference)
+        assert source.facts.reference is not None
+        if is_traceable(job) and self.start.measured:
+            # Derived sets change all the open axes together, so hardly any of the cell's own would be left.
+            paths = {name: source.facts.reference.inputs[position] for name, position in source.model.feeds}
+            axes = tuple((paths.get(axis.input, ""), axis.axis) for axis in fixed)
+            static = len(fixed) == len(self.start.measured.open_axes)
+            done = ask(self._engine, replace(job, static=static), ReferenceWith, fixed=axes)
+            called, made = done.answer.last(Called), done.answer.last(Reference)
+            if made and called and called.fingerprint == source.facts.called.fingerprint:
+                source = self._with(source, made, done, axes)
+        # Losing these axes is this remedy's stated cost, and no fault of its interface.
+        declared = dataclasses.replace(source.facts.called.declared, axes=(), other_axes=())
+        called = dataclasses.replace(source.facts.called, declared=declared)
+        source = replace(source, facts=dataclasses.replace(source.facts, called=called))
         reference = source.facts.reference
         assert reference is not None
         fits = zip(*([size == axis.size for size in self.sizes_in(axis, source)] for axis in fixed), strict=True)
@@ -183,17 +211,19 @@ class Bench:
         if len(kept) in (0, len(reference.sets)):
             return source if kept else None
         done = self._do(plain("select input sets", SelectSets(source.inputs.path, source.reference.path, kept)))
-        known = source.facts.known_sets
-        facts = dataclasses.replace(
-            source.facts,
-            reference=dataclasses.replace(reference, sets=tuple(reference.sets[index] for index in kept)),
-            known_sets=known and sum(index < known for index in kept),
-        )
+        fewer = dataclasses.replace(reference, sets=tuple(reference.sets[index] for index in kept))
+        source, known = self._with(source, fewer, done, kept), source.facts.known_sets
+        known = known and sum(index < known for index in kept)
+        return replace(source, facts=dataclasses.replace(source.facts, known_sets=known))
+
+    def _with(self, artifact: Artifact, reference: Reference, holder: Done[Outcome], how: object) -> Artifact:
+        """The artifact with the input sets that a step made from its own."""
         inputs, expected = (
-            done.file(name)._replace(digest=f"{whole.digest} {kept}")
-            for name, whole in ((INPUTS, source.inputs), (REFERENCE, source.reference))
+            File(str(holder.folder / name), digest(whole.digest, how) if whole.digest else "")
+            for name, whole in ((INPUTS, artifact.inputs), (REFERENCE, artifact.reference))
         )
-        return replace(source, facts=facts, inputs=inputs, reference=expected)
+        facts = dataclasses.replace(artifact.facts, reference=reference)
+        return replace(artifact, facts=facts, inputs=inputs, reference=expected)
 
     def time_ratio(self, trial: Trial) -> float | None:
         """How many times as long the new file takes in onnxruntime; None unless both run there."""

@@ -1,191 +1,190 @@
-"""Search for a change that makes a cell work. Each is judged as a cell is: the whole model, on every input set."""
+"""Search for what makes a cell work. Each remedy is judged as a cell is: the whole model, on every input set."""
 
-import itertools
-import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from onnx_matrix.chains import cells, exports
 from onnx_matrix.diagnosis.subject import (
     Subject,
     examine,
     holding,
+    is_right,
     nearest_task,
     other_releases,
-    other_tasks,
-    subjects_of,
+    with_other_options,
 )
 from onnx_matrix.engine.engine import Engine
-from onnx_matrix.planning.jobs import Job, Task
+from onnx_matrix.environments.spec import Spec
+from onnx_matrix.environments.uv import NoSolutionError
+from onnx_matrix.planning.jobs import Job, only
 from onnx_matrix.planning.request import Request
-from onnx_matrix.records.cell import Cell, Exporter, Status, Symptom, version_order
-from onnx_matrix.steps.plain import plain
-from onnx_matrix.worker.protocol import Rewrite, Rewritten
+from onnx_matrix.records.cell import Cell, Fault, Stage, Status, version_order
+from onnx_matrix.records.errors import SetupError
+from onnx_matrix.repair import attempt, exporting
+from onnx_matrix.repair.attempt import Attempt
+from onnx_matrix.repair.bench import Bench, is_better
+from onnx_matrix.repair.exporting import EMBED, Exporting, Knob
+from onnx_matrix.repair.search import Search
 
 _ENOUGH_PAIRS = 2
-
-
-class Attempt(Struct, frozen=True, kw_only=True):
-    changes: tuple[str, ...]
-    costs: tuple[str, ...]
-    cell: Cell
-    works: bool
-    file: Path | None = None
-    """The model that was judged. It is gone when the search is over."""
+_MOST_OTHER_FILES = 2
 
 
 class Remedies(Struct, frozen=True, kw_only=True):
     cell: Cell
     among: int
     working: tuple[Attempt, ...]
-    """Smallest change first, and those with a caveat last."""
+    """Smallest change first, and those that lose a dynamic axis or have a caveat last."""
     failed: tuple[Attempt, ...]
     saved: Path | None
     """The first working one's model."""
+    recipe: Path | None = None
+    """Its recipe, if it rewrites the file."""
+    script: Path | None = None
+    """Its script, if it edits that."""
 
 
-class _Change(Struct, frozen=True, kw_only=True):
-    """One thing that a user could do. Two of one kind exclude each other."""
-
-    kind: str
-    opset: int | None = None
-    exporter: Exporter | None = None
-    rewrite: str | None = None
-    """A function of `worker/graphs/rewrites.py`."""
+def ranked(attempts: Sequence[Attempt]) -> list[Attempt]:
+    """Those that work, best first."""
+    working = [each for each in attempts if each.works]
+    return sorted(working, key=lambda each: (not each.keeps_axes, each.cell.status != Status.PASS))
 
 
-def search(engine: Engine, request: Request, subject: Subject) -> list[Attempt]:
-    """All that was tried, smallest change first. Pairs, then other releases, are tried only if nothing less works."""
-    attempts: list[Attempt] = []
-    searcher = _Searcher(engine, subject)
+def remedy_for(engine: Engine, job: Job, cell: Cell) -> str:
+    """In one line, what makes a failing cell of the job work without leaving it; empty if nothing is found.
 
-    def found(at_least: int = 1) -> bool:
-        return sum(attempt.works for attempt in attempts) >= at_least
-
-    with holding(engine, subject.job):
-        singles = _changes(engine, subject.job)
-        for change in singles:
-            if change.kind not in searcher.working:
-                attempts += searcher.attempt(subject.job, (change,))
-        for pair in () if found() else _pairs(singles):
-            attempts += searcher.attempt(subject.job, pair)
-            if found(_ENOUGH_PAIRS):
-                break
-    releases = [] if found() else other_releases(engine, request, subject.job)
-    # Each release alone, and only then the newest with a second change.
-    for job, paired in (*((job, False) for job in releases), *((job, True) for job in _newest(releases))):
-        if task := nearest_task(job):
-            job = replace(job, tasks=(task,))
-            with holding(engine, job):
-                for changes in [(change,) for change in _changes(engine, job)] if paired else [()]:
-                    attempts += searcher.attempt(job, changes)
-                    if found():
-                        return attempts
-    return attempts
+    Other opsets, exporters and releases are other cells, so they aren't tried. Not for the engine's own thread.
+    """
+    for own in only(job, {cell.key}):
+        for subject in (each for each in examine(engine, own) if each.cell.key == cell.key):
+            with holding(engine, own):
+                best = ranked(Fixer(engine, subject, own.runtimes).within_the_cell())
+            if best:
+                costs = f" (cost: {'; '.join(best[0].costs)})" if best[0].costs else ""
+                return "; and ".join(best[0].changes) + costs
+    return ""
 
 
-def _newest(jobs: list[Job]) -> list[Job]:
-    return sorted(jobs, key=lambda job: version_order(job.torch.version if job.torch else None))[-1:]
+class Fixer:
+    """Looks for one file that works in all of `runtimes`."""
 
+    def __init__(self, engine: Engine, subject: Subject, runtimes: Sequence[Spec]) -> None:
+        self._engine, self._subject, self._runtimes = engine, subject, tuple(runtimes)
+        self._exporting = Exporting(engine, subject, runtimes)
+        self._attempts: list[Attempt] = []
+        self._edits: list[Knob] = []
 
-def _changes(engine: Engine, job: Job) -> list[_Change]:
-    changes = [_Change(kind="embed", rewrite="embed_weights" if job.case.is_model else None)]
-    own, tasks = job.tasks[0], other_tasks(engine, job)
-    changes += [_Change(kind="opset", opset=task.opset) for task in tasks if task.exporter == own.exporter]
-    changes += [_Change(kind="inline", rewrite="inline_functions")]
-    changes += [_Change(kind="defaults", rewrite="drop_default_attributes")]
-    changes += [_Change(kind="exporter", exporter=name) for name in {task.exporter for task in tasks} - {own.exporter}]
-    return changes if job.case.is_model else [*changes, _Change(kind="static")]
+    def everything(self, request: Request) -> list[Attempt]:
+        """All that was tried. Each kind of remedy is only reached if nothing simpler works."""
+        engine, job = self._engine, self._subject.job
+        with holding(engine, job):
+            self.within_the_cell()
+            singles = exporting.knobs(engine, job)
+            if self._is_mended():
+                # A newer opset or the other exporter may spare the user a step.
+                newer = [knob for knob in singles if (knob.opset or 0) > (job.tasks[0].opset or 0)]
+                singles = newer[:1] + [knob for knob in singles if knob.exporter]
+            for knob in singles:
+                if not any(each.cell.status == Status.PASS and knob.kind == "opset" for each in self._by_opset()):
+                    self._turn(job, knob)
+            if not self._is_mended():
+                self._after_other_exports()
+            for pair in () if self._found() else exporting.pairs([*self._edits, EMBED, *singles]):
+                self._turn(job, *pair)
+                if self._found() >= _ENOUGH_PAIRS:
+                    break
+        if not self._found():
+            self._in_other_releases(other_releases(engine, request, job))
+        return self._attempts
 
+    def within_the_cell(self) -> list[Attempt]:
+        subject, job = self._subject, self._subject.job
+        if not self._exporting.was_sound or subject.cell.status == Status.PARTIAL:
+            self._edits = exporting.corrections(subject)
+            for knob in self._edits:
+                self._turn(job, knob)
+        if job.torch and not self._is_mended() and subject.judged.inferred:
+            self._turn(job, EMBED)
+        if not self._is_mended():
+            self._attempts += self._rewritten(subject)
+            self._attempts += self._with_options()
+        if not self._is_mended() and not self._exporting.was_sound:
+            self._edits += (found := exporting.decompositions(self._engine, subject))
+            for knob in found:
+                self._turn(job, knob)
+        return self._attempts
 
-def _pairs(changes: list[_Change]) -> Iterator[tuple[_Change, ...]]:
-    return (pair for pair in itertools.combinations(changes, 2) if pair[0].kind != pair[1].kind)
+    def _found(self) -> int:
+        return sum(each.works for each in self._attempts)
 
+    def _is_mended(self) -> bool:
+        return any(each.works and each.keeps_axes for each in self._attempts)
 
-class _Searcher:
-    def __init__(self, engine: Engine, subject: Subject) -> None:
-        self._engine = engine
-        self._subject = subject
-        self.working: set[str] = set()
-        """The kinds of change that have worked."""
+    def _by_opset(self) -> list[Attempt]:
+        own = self._subject.cell
+        return [a for a in self._attempts if a.works and a.cell.exporter == own.exporter and a.cell.opset != own.opset]
 
-    def attempt(self, job: Job, changes: tuple[_Change, ...]) -> list[Attempt]:
-        """Nothing, if one of the changes would change nothing."""
-        kinds = {change.kind for change in changes if not change.rewrite}
-        exporter = next((change.exporter for change in changes if change.exporter), job.tasks[0].exporter)
-        opset = next((change.opset for change in changes if change.opset), job.tasks[0].opset)
-        job = replace(job, tasks=(Task(exporter, opset),))
-        if job.torch:
-            task = nearest_task(job)
-            if task is None or ("opset" in kinds and task.opset != opset):
-                return []
-            job = replace(job, tasks=(task,))
-        subject = next(examine(self._engine, job))
-        facts = subject.evidence.artifact.facts if subject.evidence.artifact else None
-        if "embed" in kinds and not (facts and facts.graph and facts.graph.external and exporter == Exporter.DYNAMO):
+    def _turn(self, job: Job, *knobs: Knob) -> None:
+        self._attempts += filter(None, [self._exporting.attempt(job, knobs)])
+
+    def _rewritten(self, subject: Subject) -> list[Attempt]:
+        """What works, or else the candidate that got furthest."""
+        cell = subject.cell
+        if subject.judged.inferred is None or (cell.fault == Fault.EXPORTER and cell.stage != Stage.LOAD):
             return []
-        if "static" in kinds and not (facts and facts.called.dynamic):
+        try:
+            bench = Bench(self._engine, subject, self._runtimes)
+            search = Search(self._engine, bench)
+            trial = search.run() or search.furthest
+            return [attempt.of_trial(bench, trial)] if trial.changes else []
+        except (SetupError, NoSolutionError) as error:
+            self._engine.say(f"Warning: no rewrite was tried: {error}")
             return []
-        if kinds & {"embed", "static"}:
-            job = replace(job, embed="embed" in kinds, static="static" in kinds)
-            subject = next(examine(self._engine, job))
-        said = list(self._describe(job))
-        for rewrite in filter(None, (change.rewrite for change in changes)):
-            rewritten = self._rewrite(subject, rewrite)
-            if rewritten is None:
-                return []
-            subject, said = rewritten[0], [*said, rewritten[1]]
-        works = self._works(subject.cell)
-        self.working |= {change.kind for change in changes if works and subject.cell.status == Status.PASS}
-        advice, costs = tuple(text for text, _ in said), tuple(dict.fromkeys(cost for _, cost in said if cost))
-        return [Attempt(changes=advice, costs=costs, cell=subject.cell, works=works, file=_file(subject))]
 
-    def _works(self, cell: Cell) -> bool:
-        caveat = cell.status == Status.PARTIAL and cell.symptom != Symptom.UNVERIFIED
-        return cell.status == Status.PASS or (caveat and self._subject.cell.status != Status.PARTIAL)
+    def _with_options(self) -> Iterator[Attempt]:
+        """Of each option, the first value that works. A setting is no remedy for the other runtimes."""
+        own, seen = self._subject.cell, set()
+        if len(self._runtimes) > 1 or own.fault == Fault.EXPORTER:
+            return
+        for other in with_other_options(self._engine, self._subject):
+            changed = set(other.cell.runtime_options.split(",")) ^ set(own.runtime_options.split(","))
+            name = max(changed).partition("=")[0]
+            if (
+                name not in seen
+                and is_right(other.cell)
+                and is_better(replace(other.cell, runtime_options=own.runtime_options), own)
+            ):
+                seen.add(name)
+                advice = f"leave the file as it is, and run it in {other.cell.column[0]}"
+                yield attempt.of_cells((other,), None, (advice,), ("a setting wherever the file is loaded",))
 
-    def _describe(self, job: Job) -> Iterator[tuple[str, str]]:
-        original, (exporter, opset) = self._subject.cell, job.tasks[0]
-        if job.torch and job.torch.version != original.torch:
-            yield f"export with torch {job.torch.version}", "another torch release"
-        if exporter != original.exporter:
-            yield f"use the {exporter} exporter: dynamo={exporter == Exporter.DYNAMO}", ""
-        if opset != original.opset:
-            yield f"use opset {opset}: opset_version={opset}", ""
-        if job.embed:
-            yield "embed the weights: external_data=False", "the file must stay under 2 GB"
-        if job.static:
-            yield (
-                "use static shapes: leave out dynamic_axes and dynamic_shapes",
-                "the dynamic axes are lost, so only the example's shape works",
-            )
+    def _after_other_exports(self) -> None:
+        """Rewrite the file of another export. Where the cell's own was sound, only another exporter's is unlike it."""
+        own, promising = self._subject.cell, self._exporting.promising
+        unlike = [each for each in promising if not self._exporting.was_sound or each[1].cell.exporter != own.exporter]
+        for first, subject in [each for each in unlike if each[0].keeps_axes][:_MOST_OTHER_FILES]:
+            for second in self._rewritten(subject):
+                both = replace(
+                    second,
+                    changes=first.changes + second.changes,
+                    costs=first.costs + second.costs,
+                    script=first.script,
+                    lines=first.lines,
+                )
+                self._attempts.append(self._exporting.as_typed(both, subject.job) if both.works else both)
+            if self._is_mended():
+                return
 
-    def _rewrite(self, subject: Subject, name: str) -> tuple[Subject, tuple[str, str]] | None:
-        """None if there is nothing to change, or the file is too broken or too large for it."""
-        engine, job, artifact = self._engine, subject.evidence.job, subject.evidence.artifact
-        if artifact is None or subject.judged.inferred is None:
-            return None
-        wait, folder = engine.loop.wait, engine.scratch.new_folder()
-        done = wait(engine.do(plain(name, Rewrite(artifact.path, name), job.case.settings.timeout), folder))
-        if not (rewritten := done.answer.last(Rewritten)):
-            return None
-        changed = wait(exports.with_file(engine, job.case, artifact, done, folder))
-        evidence = wait(cells.of_artifact(engine, job, subject.evidence.task, changed, folder))
-        return subjects_of(engine, evidence)[0], (rewritten.advice, rewritten.cost)
-
-
-def _file(subject: Subject) -> Path | None:
-    artifact = subject.evidence.artifact
-    return Path(artifact.path) if artifact and subject.judged.inferred else None
-
-
-def save(attempt: Attempt, folder: Path) -> Path:
-    """Copy a working model, and any weights beside it, into `folder`."""
-    assert attempt.file is not None
-    for file in attempt.file.parent.iterdir():
-        if file.suffix not in (".tensors", ".json") and file.is_file():
-            shutil.copyfile(file, folder / file.name)
-    return folder / attempt.file.name
+    def _in_other_releases(self, releases: list[Job]) -> None:
+        """Each release alone, and only then the newest with a second change."""
+        newest = sorted(releases, key=lambda job: version_order(job.torch.version if job.torch else None))[-1:]
+        for job, paired in (*((job, False) for job in releases), *((job, True) for job in newest)):
+            if task := nearest_task(job):
+                job = replace(job, tasks=(task,))
+                with holding(self._engine, job):
+                    for knobs in [(each,) for each in (EMBED, *exporting.knobs(self._engine, job))] if paired else [()]:
+                        self._turn(job, *knobs)
+                        if self._found():
+                            return

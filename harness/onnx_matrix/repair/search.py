@@ -75,11 +75,9 @@ class Search:
             if following.problem or not following.cells or following.artifact.model.file.digest in self._seen:
                 continue
             self._seen.add(following.artifact.model.file.digest)
-            if following.sound and (
-                following.failing is None or _obstacle(following.failing) != _obstacle(trial.failing)
-            ):
-                if found := self._beyond(following):
-                    return found
+            further = following.failing is None or _obstacle(following.failing) != _obstacle(trial.failing)
+            if following.sound and further and (found := self._beyond(following)):
+                return found
             self._bench.forget(following)
         return None
 

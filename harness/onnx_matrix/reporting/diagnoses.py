@@ -1,13 +1,18 @@
-"""What explain, reduce, fix and bisect print."""
+"""What explain, reduce, fix, rewrite and bisect print."""
 
+import shlex
 from collections.abc import Iterator, Sequence
 
 from onnx_matrix.diagnosis.bisect import Bisection, Boundary
-from onnx_matrix.diagnosis.bug_report import SCRIPT, Reduction
+from onnx_matrix.diagnosis.blockers import Blocker
+from onnx_matrix.diagnosis.bug_report import Reduction
+from onnx_matrix.diagnosis.excerpt import SCRIPT
 from onnx_matrix.diagnosis.explain import Explanation
-from onnx_matrix.diagnosis.fix import Remedies
+from onnx_matrix.diagnosis.exporter import Parting
 from onnx_matrix.diagnosis.source import Located
 from onnx_matrix.records.cell import Cell, Fault, Stage, Status
+from onnx_matrix.repair.fix import Remedies
+from onnx_matrix.repair.rewriting import Rewritten
 from onnx_matrix.reporting.screen import Screen, Style
 from onnx_matrix.reporting.text import counted, one_line
 
@@ -24,14 +29,34 @@ def render_explanation(story: Explanation, colour: bool = False) -> str:
     _section(screen, "Stages", list(_stages(story)))
     if cell.status == Status.FAIL:
         _section(screen, "Fault", [_FAULTS[cell.fault]])
-    if story.located or story.how_located:
+    _section(screen, "Cause", [story.cause] if story.cause else [])
+    if story.located:
         _section(screen, "Source", [story.how_located])
-        _located(screen, story.located)
+        _blockers(screen, story.blockers)
+        _located(screen, () if story.blockers else story.located)
+    if story.parting:
+        _parting(screen, story.parting)
+    if story.warnings:
+        screen.heading("The tracer's warnings")
+        _blockers(screen, story.warnings)
     _section(screen, "Notes", cell.notes)
     if cell.status != Status.PASS:
         none = [f"none of the {counted(story.neighbours, 'neighbour')} tried"]
         _section(screen, "Nearest cells that pass", [_axes(other) for other in story.passing] or none)
     return screen.text()
+
+
+def _blockers(screen: Screen, blockers: Sequence[Blocker]) -> None:
+    for number, blocker in enumerate(blockers, 1):
+        screen.paragraph(f"{number}. {one_line(blocker.problem, 280)}", Style.BAD, indent=2, hang=3)
+        _located(screen, blocker.nodes, indent=5)
+
+
+def _parting(screen: Screen, parting: Parting) -> None:
+    module = f"in the module {parting.module}" if parting.module else "in the model's own forward"
+    screen.paragraph(f"{module}, on the input set {parting.input_set}", indent=2)
+    screen.paragraph(f"eager torch: {parting.eager}", indent=2)
+    screen.paragraph(f"the graph: {parting.graph or 'no such value'}", indent=2)
 
 
 def _stages(story: Explanation) -> Iterator[str]:
@@ -49,14 +74,17 @@ def _stages(story: Explanation) -> Iterator[str]:
 
 def render_reduction(reduction: Reduction, colour: bool = False) -> str:
     screen = _opening(reduction.cell, reduction.among, colour)
-    size, runs = counted(len(reduction.nodes), "node"), counted(reduction.runs, "run")
+    size, runs = (
+        counted(len(reduction.nodes), "torch call" if reduction.of_torch else "node"),
+        counted(reduction.runs, "run"),
+    )
     title = f"Reduced from {reduction.before} to {size} in {runs}"
     _section(screen, title, [reduction.message])
     _located(screen, reduction.nodes)
     screen.gap()
     how = f"fails in ANOTHER way ({reduction.script_otherwise})" if reduction.script_otherwise else "does NOT fail"
     checked = "fails by itself" if reduction.script_fails else f"{how} by itself, so check it before you report it"
-    screen.paragraph(f"{SCRIPT} {checked}.")
+    screen.paragraph(f"{SCRIPT} {'exports them alone, and fails as the cell does' if reduction.of_torch else checked}.")
     return screen.text() + f"Saved: {one_line(str(reduction.folder))}\n"
 
 
@@ -70,16 +98,43 @@ def render_remedies(remedies: Remedies, colour: bool = False) -> str:
     )
     for number, attempt in enumerate(remedies.working, 1):
         screen.paragraph(f"{number}. {'; and '.join(attempt.changes)}", Style.GOOD, indent=2, hang=3)
-        if attempt.costs:
-            screen.paragraph(f"cost: {'; '.join(attempt.costs)}", indent=5)
-        if attempt.cell.status != Status.PASS:
-            screen.paragraph(f"caveat: {attempt.cell.message}", indent=5)
+        for line in attempt.lines.splitlines():
+            screen.row((f"       {line}", Style.CAUTION))
+        _price(screen, attempt.costs, attempt.cells, indent=5)
     tried = [
         f"{' + '.join(change.partition(':')[0].partition(' (')[0] for change in a.changes)}: {_outcome(a.cell)}"
+        + (f" in {a.cell.column[0]}" if a.cell.column != remedies.cell.column else "")
+        + (f": {one_line(a.cell.message, 120)}" if a.cell.message and a.cell.message != remedies.cell.message else "")
         for a in remedies.failed
     ]
     _section(screen, "Tried without success", tried)
-    return screen.text() + (f"\nSaved, with remedy 1: {one_line(str(remedies.saved))}\n" if remedies.saved else "")
+    saved = [f"Saved, with remedy 1: {remedies.saved}"] if remedies.saved else []
+    saved += [f"The edited script: {remedies.script}"] if remedies.script else []
+    if remedies.recipe:
+        recipe = shlex.quote(str(remedies.recipe))
+        saved.append(f"For the next export: onnx-matrix rewrite model.onnx --recipe {recipe} --out fixed.onnx")
+    return screen.text() + "\n" * bool(saved) + "".join(f"{one_line(line)}\n" for line in saved)
+
+
+def render_rewritten(result: Rewritten, colour: bool = False) -> str:
+    screen = Screen(colour)
+    for change in result.changes or ["no change was needed" if result.works else "no rewrite got any further"]:
+        screen.paragraph(f"- {change}", Style.GOOD if result.works else Style.PLAIN, hang=2)
+    if result.works:
+        _price(screen, result.costs, result.cells, indent=0)
+        recipe = f"Its recipe: {one_line(str(result.recipe))}\n" if result.recipe else ""
+        return f"{screen.text()}Saved: {one_line(str(result.saved))}\n{recipe}"
+    for cell in (cell for cell in result.cells if cell.status != Status.PASS):
+        screen.paragraph(f"{' '.join(cell.column)}: {_outcome(cell)}: {cell.message}", Style.BAD, hang=2)
+    return screen.text() + "The file does not work, so nothing was written.\n"
+
+
+def _price(screen: Screen, costs: Sequence[str], cells: Sequence[Cell], indent: int) -> None:
+    if costs:
+        screen.paragraph(f"cost: {'; '.join(costs)}", indent=indent, hang=2)
+    screen.paragraph(f"verified in {', '.join(' '.join(cell.column) for cell in cells)}", indent=indent, hang=2)
+    for message in dict.fromkeys(cell.message for cell in cells if cell.status != Status.PASS):
+        screen.paragraph(f"caveat: {message}", indent=indent, hang=2)
 
 
 def render_bisection(bisection: Bisection, colour: bool = False) -> str:
@@ -136,12 +191,12 @@ def _section(screen: Screen, title: str, lines: Sequence[str]) -> None:
         screen.paragraph(line, indent=2, hang=2)
 
 
-def _located(screen: Screen, located: Sequence[Located]) -> None:
+def _located(screen: Screen, located: Sequence[Located], indent: int = 2) -> None:
     for each in located:
         where = f"{each.blame.file}:{each.blame.line}" if each.blame else "no source line"
-        screen.paragraph(f"{each.op}{f' ({each.node})' if each.node else ''} at {where}", indent=2, hang=2)
+        screen.paragraph(f"{each.op}{f' ({each.node})' if each.node else ''} at {where}", indent=indent, hang=2)
         if each.text:
-            screen.paragraph(each.text, Style.CAUTION, indent=6)
+            screen.paragraph(each.text, Style.CAUTION, indent=indent + 4)
 
 
 def _axes(cell: Cell, without: str = "") -> str:

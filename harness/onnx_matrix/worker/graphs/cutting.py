@@ -35,11 +35,11 @@ def load(path: str) -> tuple[onnx.ModelProto, set[str]]:
     return model, external
 
 
-def save(model: onnx.ModelProto, external: set[str], path: str) -> None:
+def save(model: onnx.ModelProto, external: set[str], path: str, weights: str = _DATA) -> None:
     """Weights stay outside the file if they were, since that may be the very cause. This consumes `model`."""
     for tensor in model.graph.initializer:
         if tensor.name in external and tensor.HasField("raw_data"):
-            onnx.external_data_helper.set_external_data(tensor, _DATA)
+            onnx.external_data_helper.set_external_data(tensor, weights)
     onnx.save(model, path)
 
 
@@ -66,15 +66,6 @@ class Cutter:
         for node in self.nodes:
             if node.op_type not in ("Shape", "Size") and self._varying.intersection(uses(node)):
                 self._varying.update(node.output)
-
-    def feeding(self, output: str) -> list[int]:
-        """The nodes that a value depends on."""
-        needed, found = {output}, []
-        for index in reversed(self.candidates):
-            if needed.intersection(self.nodes[index].output):
-                needed.update(uses(self.nodes[index]))
-                found.append(index)
-        return found[::-1]
 
     def exposed(self) -> onnx.ModelProto:
         """The whole model, with every tensor as an output. That turns fusions off, so it only supplies values."""
@@ -140,5 +131,5 @@ class Cutter:
                 name in self._inputs or self._open & {*re.findall(r"\w+", dim.dim_param)}
             ):
                 shape[axis] = dim.dim_param or None
-        kind = known and known.type.tensor_type.elem_type or helper.np_dtype_to_tensor_dtype(values[name].dtype)
+        kind = (known and known.type.tensor_type.elem_type) or helper.np_dtype_to_tensor_dtype(values[name].dtype)
         return helper.make_tensor_value_info(name, kind, shape)

@@ -11,4 +11,5 @@ from .models import *  # noqa: F403
 from .parts import *  # noqa: F403
 from .repairing import *  # noqa: F403
 from .script import *  # noqa: F403
+from .tracing import *  # noqa: F403
 from .writing import *  # noqa: F403

@@ -18,8 +18,6 @@ class Exposed(Record):
     nodes: tuple[tuple[str, ...], ...]
     """The outputs of each."""
     candidates: tuple[int, ...]
-    feeding: tuple[tuple[int, ...], ...]
-    """For each of the model's own outputs, the nodes that it depends on."""
 
 
 class Stored(Record):

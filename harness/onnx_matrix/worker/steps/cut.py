@@ -27,8 +27,7 @@ def expose(request: Expose, place: Place) -> None:
     model = cutter.exposed()
     outputs, nodes = tuple(value.name for value in model.graph.output), tuple(tuple(n.output) for n in cutter.nodes)
     cutting.save(model, cutter.external, place.path(MODEL))
-    feeding = tuple(tuple(cutter.feeding(value.name)) for value in cutter.model.graph.output)
-    report(Exposed(outputs, nodes, tuple(cutter.candidates), feeding))
+    report(Exposed(outputs, nodes, tuple(cutter.candidates)))
 
 
 @performs(Cut)

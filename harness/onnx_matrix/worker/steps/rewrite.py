@@ -22,6 +22,7 @@ from ..rewriting.tools import TOOLS
 
 _EMBED = "embed_weights"
 _MOST_EMBEDDED = 2 * 10**9
+_WEIGHTS = "rewritten.onnx.data"
 _TIMING_SECONDS = 0.2
 
 
@@ -46,7 +47,7 @@ def rewrite(request: Rewrite, place: Place) -> None:
     size = sum(part.ByteSize() for part in (*model.graph.initializer, *model.graph.node, *model.functions))
     if request.always or (done and done[-1].changed):
         large = {tensor.name for tensor in model.graph.initializer if len(tensor.raw_data) > 1024}
-        cutting.save(model, large if size > _MOST_EMBEDDED else set(), place.path(MODEL))
+        cutting.save(model, large if size > _MOST_EMBEDDED else set(), place.path(MODEL), _WEIGHTS)
     nodes = [node for body in (model.graph, *model.functions) for node in nodes_in(body.node)]
     count = sum(node.op_type != "Constant" for node in nodes)
     report(Measured(count, size, tuple(_open_axes(model)), bool(model.functions)))

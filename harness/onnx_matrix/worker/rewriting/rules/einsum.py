@@ -63,7 +63,7 @@ def _contract(op: Builder, first: Operand, second: Operand, needed: set[str]) ->
     shared = [label for label in first[1] if label in second[1]]
     batch, inner = [n for n in shared if n in needed], [n for n in shared if n not in needed]
     rows, columns = ([label for label in term if label not in shared] for _, term in (first, second))
-    extents, matrices = {}, []
+    extents, matrices = dict[str, Extent](), []
     for operand, groups in ((first, (rows, inner)), (second, (inner, columns))):
         extents.update(zip(operand[1], op.extents(operand[0])))
         shape = [*(extents[label] for label in batch), *(op.product([extents[n] for n in group]) for group in groups)]

@@ -36,7 +36,8 @@ def rewrite(op: Builder, node: Node) -> Value:
             op.size(data, a) - op.size(indices, a) if is_so else 0 for a, is_so in enumerate(short)
         ]
         indices, updates = op.Pad(indices, pads, -1), op.Pad(updates, pads)
-    return op.move(_along_last(op, *(op.move(each, axis, -1) for each in (data, indices, updates)), how), -1, axis)
+    data, indices, updates = (op.move(each, axis, -1) for each in (data, indices, updates))
+    return op.move(_along_last(op, data, indices, updates, how), -1, axis)
 
 
 def _along_last(op: Builder, data: Value, indices: Value, updates: Value, how: str) -> Value:

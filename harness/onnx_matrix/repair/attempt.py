@@ -1,0 +1,89 @@
+"""A remedy that was tried, and what it costs."""
+
+import shutil
+from pathlib import Path
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from onnx_matrix.diagnosis.subject import Subject
+from onnx_matrix.records.cell import Cell
+from onnx_matrix.repair import recipe
+from onnx_matrix.repair.bench import Bench, Trial
+from onnx_matrix.repair.recipe import Recipe
+
+
+class Attempt(Struct, frozen=True, kw_only=True):
+    changes: tuple[str, ...]
+    costs: tuple[str, ...]
+    cell: Cell
+    """The worst of `cells`."""
+    works: bool
+    file: Path | None = None
+    """The model that was judged. It is gone when the search is over."""
+    cells: tuple[Cell, ...] = ()
+    """One for each runtime."""
+    keeps_axes: bool = True
+    """Whether every dynamic axis is still dynamic."""
+    recipe: Recipe | None = None
+    """For what is done to the file after the export."""
+    script: str | None = None
+    """The script with its edits, where they are more than an argument."""
+    lines: str = ""
+    """Those to add to the script."""
+    weights: tuple[str, ...] = ()
+    """The files that lie beside `file`."""
+
+
+def of_cells(
+    cells: tuple[Subject, ...], failing: Subject | None, changes: tuple[str, ...], costs: tuple[str, ...] = ()
+) -> Attempt:
+    worst = failing or max(cells, key=lambda each: each.cell.message is not None)
+    artifact = worst.evidence.artifact
+    graph = artifact.facts.graph if artifact else None
+    return Attempt(
+        changes=changes,
+        costs=costs,
+        cell=worst.cell,
+        works=failing is None,
+        file=Path(artifact.path) if artifact and worst.judged.inferred else None,
+        cells=tuple(each.cell for each in cells),
+        weights=graph.external if graph else (),
+    )
+
+
+def of_trial(bench: Bench, trial: Trial) -> Attempt:
+    """One that works is priced, and has its recipe."""
+    changes = tuple(dict.fromkeys(applied.summary for applied in trial.applied if applied.changed))
+    attempt = of_cells(trial.cells, trial.failing, changes)
+    before, after = bench.start.measured, trial.measured
+    if not trial.works or before is None or after is None:
+        return attempt
+    fixed = {(each.input, each.axis): each.size for change in trial.changes for each in change.sizes}
+    lost = {axis.name: fixed[axis.input, axis.axis] for axis in before.open_axes if (axis.input, axis.axis) in fixed}
+    kept = ", ".join(dict.fromkeys(axis.name for axis in after.open_axes))
+    sizes = ", ".join(f"{name} at {size}" for name, size in lost.items())
+    costs = ["a step after the export"]
+    if lost:
+        costs.append(f"it fixes {sizes}, and keeps {kept} dynamic" if kept else f"the dynamic axes are lost: {sizes}")
+    elif kept:
+        costs.append("no dynamic axis is lost")
+    costs.append(f"nodes {before.nodes:,} to {after.nodes:,}")
+    costs.append(f"size {_bytes(before.bytes)} to {_bytes(after.bytes)}")
+    if ratio := bench.time_ratio(trial):
+        costs.append(f"time in onnxruntime × {ratio:.1f}")
+    runtimes = tuple(f"{name}=={version}" for name, version in (spec.column for spec in bench.runtimes))
+    return replace(attempt, costs=tuple(costs), keeps_axes=not lost, recipe=recipe.of(trial.changes, runtimes))
+
+
+def _bytes(count: int) -> str:
+    return f"{count / 1e6:.1f} MB" if count >= 1e6 else f"{count / 1e3:.1f} kB"
+
+
+def save(attempt: Attempt, destination: Path) -> None:
+    """Copy a working model, and any weights beside it."""
+    assert attempt.file is not None
+    for name in attempt.weights:
+        (destination.parent / name).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(attempt.file.parent / name, destination.parent / name)
+    shutil.copyfile(attempt.file, destination)

@@ -1,0 +1,1 @@
+"""Looking into a failed or wrong export, in the torch environment."""
