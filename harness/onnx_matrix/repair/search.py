@@ -14,7 +14,7 @@ from onnx_matrix.worker.protocol import Change, OpenAxis
 
 # Candidates that are run, for each choice of open axes.
 _MOST_TRIALS = 30
-_ANY = "*"
+_ANY, _FEW = "*", 10
 _FOLD, _SIZES, _BODY = Change("fold_constants"), Change("plain_sizes"), "function_body"
 _SIMPLIFIERS = (Change("onnxslim"), Change("onnxruntime_basic"), Change("onnxscript"))
 # These take any operator, but are only worth their cost on those that are in the way.
@@ -122,7 +122,7 @@ class Search:
             taken = tuple(op for op in operators if op in offer.operators)
             if taken and not (replacing and offer.name in _GENTLE):
                 # A rule for a few related operators takes them all; a broad one is kept to those in the way.
-                found.append(Change(offer.name, taken if len(offer.operators) > 8 else ()))
+                found.append(Change(offer.name, taken if len(offer.operators) > _FEW else ()))
             elif _ANY in offer.operators and offer.name not in (_FOLD.name, _SIZES.name, *_AIMED) and operators:
                 found.append(Change(offer.name, tuple(operators)))
         return sorted(found, key=lambda change: (change.name not in _GENTLE, change.name != _BODY or not replacing))

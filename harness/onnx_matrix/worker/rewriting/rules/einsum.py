@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from ..building import Builder, Node
+from ..building import Builder, Extent, Node
 from ..knowledge import Value
 
 OPERATORS = ("Einsum",)

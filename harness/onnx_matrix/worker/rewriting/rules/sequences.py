@@ -13,12 +13,14 @@ from ..knowledge import Value
 
 OPERATORS = (
     *("SequenceAt", "SequenceErase", "SequenceInsert", "SequenceLength", "SequenceMap"),
-    *("ConcatFromSequence", "SplitToSequence"),
+    *("ConcatFromSequence", "SplitToSequence", "SequenceConstruct", "SequenceEmpty"),
 )
 
 
 def rewrite(op: Builder, node: Node) -> Any:
     """Whatever makes a sequence becomes a SequenceConstruct, which is left unread once its readers are rewritten."""
+    if node.kind in ("SequenceConstruct", "SequenceEmpty"):
+        return None
     if node.kind == "SplitToSequence":
         return _sequence(op, _split(op, node))
     members = _members(op, node.inputs[0])
