@@ -1,7 +1,8 @@
 """The one cell that a command is about."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager
+from typing import Any
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -9,18 +10,22 @@ from packaging.version import Version
 
 from onnx_matrix.chains import jobs as chain
 from onnx_matrix.chains import recording
-from onnx_matrix.chains.cells import Evidence, Judged
-from onnx_matrix.chains.exports import exports_of
+from onnx_matrix.chains.cells import Evidence, Judged, of_artifact
+from onnx_matrix.chains.exports import Artifact, exports_of, run
 from onnx_matrix.chains.planning import opsets_of, plan_for
 from onnx_matrix.engine.engine import Engine
 from onnx_matrix.environments.spec import Spec
-from onnx_matrix.planning import grids
+from onnx_matrix.planning import axes, grids
 from onnx_matrix.planning.jobs import Job, Task
 from onnx_matrix.planning.plan import job_for
 from onnx_matrix.planning.request import Request
 from onnx_matrix.records.cell import Cell, Exporter, Stage, Status, Symptom
 from onnx_matrix.records.errors import SetupError, UsageError
+from onnx_matrix.steps.step import Done
+from onnx_matrix.targets import options
 from onnx_matrix.targets.catalogue import TORCH, known_opsets
+from onnx_matrix.verdicts.verdict import Verdict
+from onnx_matrix.worker.protocol import Outcome, RunScript
 
 USUAL_OPSET = 18
 
@@ -66,19 +71,19 @@ def subjects_of(engine: Engine, evidence: Evidence) -> list[Subject]:
     return [Subject(evidence, judged, cell) for judged, cell in zip(evidence.cells, cells, strict=True)]
 
 
-def choose(engine: Engine, request: Request, suits: Callable[[Cell], bool] = lambda cell: True) -> Subject:
+def choose(engine: Engine, request: Request, suits: Callable[[Subject], bool] = lambda subject: True) -> Subject:
     """The first failure that suits, from the newest torch and the usual opset on; else the worst cell of all."""
     jobs, seen = jobs_of(engine, request), []
     among = sum(job.cells for job in jobs)
     for job in jobs:
         with holding(engine, job):
             for task in in_order(job.tasks):
-                found = sorted(examine(engine, replace(job, tasks=(task,))), key=lambda each: _gravity(each.cell))
+                found = sorted(examine(engine, replace(job, tasks=(task,))), key=lambda one: _gravity(one.cell))
                 seen += found
                 worst = found[0].cell
-                if worst.status == Status.FAIL and worst.symptom != Symptom.WRONG_OPSET and suits(worst):
+                if worst.status == Status.FAIL and worst.symptom != Symptom.WRONG_OPSET and suits(found[0]):
                     return replace(found[0], among=among)
-    subject = min(seen, key=lambda each: _gravity(each.cell))
+    subject = min(seen, key=lambda one: _gravity(one.cell))
     if subject.cell.status == Status.ERROR:
         raise SetupError(subject.cell.message)
     return replace(subject, among=among)
@@ -87,6 +92,44 @@ def choose(engine: Engine, request: Request, suits: Callable[[Cell], bool] = lam
 def _gravity(cell: Cell) -> tuple[int, bool, bool]:
     order = (Status.FAIL, Status.ERROR, Status.PARTIAL, Status.PASS, Status.SKIP)
     return order.index(cell.status), cell.stage != Stage.COMPARE, cell.symptom != Symptom.CRASH
+
+
+def usual_runtime(engine: Engine) -> Spec:
+    """The default grid's first, which tells what a file means."""
+    grid = grids.named(grids.DEFAULT)
+    name, version = grid.runtimes[0]
+    return axes.managed(name, version or "latest", grid.date, engine.store)
+
+
+def is_right(verdict: Verdict | Cell) -> bool:
+    """A pass, or right values with a caveat."""
+    return verdict.status == Status.PASS or (verdict.status == Status.PARTIAL and verdict.symptom != Symptom.UNVERIFIED)
+
+
+def judged_anew(engine: Engine, subject: Subject, artifact: Artifact, runtimes: Sequence[Spec]) -> list[Subject]:
+    """The subject's cell in these runtimes, with that file."""
+    job, folder = replace(subject.job, runtimes=tuple(runtimes), blames=False), engine.scratch.new_folder()
+    return subjects_of(engine, engine.loop.wait(of_artifact(engine, job, subject.evidence.task, artifact, folder)))
+
+
+def with_other_options(engine: Engine, subject: Subject) -> list[Subject]:
+    """The cell under each other value of its runtime's options."""
+    runtime, artifact = subject.judged.runtime, subject.evidence.artifact
+    if artifact is None or subject.judged.inferred is None:
+        return []
+    others = options.alternatives(runtime.library, runtime.version, runtime.options)
+    return judged_anew(engine, subject, artifact, [replace(runtime, options=text) for text in others])
+
+
+def ask(engine: Engine, job: Job, kind: type[RunScript], **fields: Any) -> Done[Outcome]:
+    """Run the job's script up to its export call, and put a question there."""
+    with holding(engine, job):
+        return engine.loop.wait(run(engine, job, tuple(exports_of(job)), engine.scratch.root, kind=kind, **fields))
+
+
+def is_traceable(job: Job) -> bool:
+    """Whether the file is the work of one export call, which `ask` can get to."""
+    return job.torch is not None and not job.is_whole
 
 
 def other_tasks(engine: Engine, job: Job) -> list[Task]:

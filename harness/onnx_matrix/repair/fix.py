@@ -1,0 +1,190 @@
+"""Search for what makes a cell work. Each remedy is judged as a cell is: the whole model, on every input set."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from onnx_matrix.diagnosis.subject import (
+    Subject,
+    examine,
+    holding,
+    is_right,
+    nearest_task,
+    other_releases,
+    with_other_options,
+)
+from onnx_matrix.engine.engine import Engine
+from onnx_matrix.environments.spec import Spec
+from onnx_matrix.environments.uv import NoSolutionError
+from onnx_matrix.planning.jobs import Job, only
+from onnx_matrix.planning.request import Request
+from onnx_matrix.records.cell import Cell, Fault, Stage, Status, version_order
+from onnx_matrix.records.errors import SetupError
+from onnx_matrix.repair import attempt, exporting
+from onnx_matrix.repair.attempt import Attempt
+from onnx_matrix.repair.bench import Bench, is_better
+from onnx_matrix.repair.exporting import EMBED, Exporting, Knob
+from onnx_matrix.repair.search import Search
+
+_ENOUGH_PAIRS = 2
+_MOST_OTHER_FILES = 2
+
+
+class Remedies(Struct, frozen=True, kw_only=True):
+    cell: Cell
+    among: int
+    working: tuple[Attempt, ...]
+    """Smallest change first, and those that lose a dynamic axis or have a caveat last."""
+    failed: tuple[Attempt, ...]
+    saved: Path | None
+    """The first working one's model."""
+    recipe: Path | None = None
+    """Its recipe, if it rewrites the file."""
+    script: Path | None = None
+    """Its script, if it edits that."""
+
+
+def ranked(attempts: Sequence[Attempt]) -> list[Attempt]:
+    """Those that work, best first."""
+    working = [each for each in attempts if each.works]
+    return sorted(working, key=lambda each: (not each.keeps_axes, each.cell.status != Status.PASS))
+
+
+def remedy_for(engine: Engine, job: Job, cell: Cell) -> str:
+    """In one line, what makes a failing cell of the job work without leaving it; empty if nothing is found.
+
+    Other opsets, exporters and releases are other cells, so they aren't tried. Not for the engine's own thread.
+    """
+    for own in only(job, {cell.key}):
+        for subject in (each for each in examine(engine, own) if each.cell.key == cell.key):
+            with holding(engine, own):
+                best = ranked(Fixer(engine, subject, own.runtimes).within_the_cell())
+            if best:
+                costs = f" (cost: {'; '.join(best[0].costs)})" if best[0].costs else ""
+                return "; and ".join(best[0].changes) + costs
+    return ""
+
+
+class Fixer:
+    """Looks for one file that works in all of `runtimes`."""
+
+    def __init__(self, engine: Engine, subject: Subject, runtimes: Sequence[Spec]) -> None:
+        self._engine, self._subject, self._runtimes = engine, subject, tuple(runtimes)
+        self._exporting = Exporting(engine, subject, runtimes)
+        self._attempts: list[Attempt] = []
+        self._edits: list[Knob] = []
+
+    def everything(self, request: Request) -> list[Attempt]:
+        """All that was tried. Each kind of remedy is only reached if nothing simpler works."""
+        engine, job = self._engine, self._subject.job
+        with holding(engine, job):
+            self.within_the_cell()
+            singles = exporting.knobs(engine, job)
+            if self._is_mended():
+                # A newer opset or the other exporter may spare the user a step.
+                newer = [knob for knob in singles if (knob.opset or 0) > (job.tasks[0].opset or 0)]
+                singles = newer[:1] + [knob for knob in singles if knob.exporter]
+            for knob in singles:
+                if not any(each.cell.status == Status.PASS and knob.kind == "opset" for each in self._by_opset()):
+                    self._turn(job, knob)
+            if not self._is_mended():
+                self._after_other_exports()
+            for pair in () if self._found() else exporting.pairs([*self._edits, EMBED, *singles]):
+                self._turn(job, *pair)
+                if self._found() >= _ENOUGH_PAIRS:
+                    break
+        if not self._found():
+            self._in_other_releases(other_releases(engine, request, job))
+        return self._attempts
+
+    def within_the_cell(self) -> list[Attempt]:
+        subject, job = self._subject, self._subject.job
+        if not self._exporting.was_sound or subject.cell.status == Status.PARTIAL:
+            self._edits = exporting.corrections(subject)
+            for knob in self._edits:
+                self._turn(job, knob)
+        if job.torch and not self._is_mended() and subject.judged.inferred:
+            self._turn(job, EMBED)
+        if not self._is_mended():
+            self._attempts += self._rewritten(subject)
+            self._attempts += self._with_options()
+        if not self._is_mended() and not self._exporting.was_sound:
+            self._edits += (found := exporting.decompositions(self._engine, subject))
+            for knob in found:
+                self._turn(job, knob)
+        return self._attempts
+
+    def _found(self) -> int:
+        return sum(each.works for each in self._attempts)
+
+    def _is_mended(self) -> bool:
+        return any(each.works and each.keeps_axes for each in self._attempts)
+
+    def _by_opset(self) -> list[Attempt]:
+        own = self._subject.cell
+        return [a for a in self._attempts if a.works and a.cell.exporter == own.exporter and a.cell.opset != own.opset]
+
+    def _turn(self, job: Job, *knobs: Knob) -> None:
+        self._attempts += filter(None, [self._exporting.attempt(job, knobs)])
+
+    def _rewritten(self, subject: Subject) -> list[Attempt]:
+        """What works, or else the candidate that got furthest."""
+        cell = subject.cell
+        if subject.judged.inferred is None or (cell.fault == Fault.EXPORTER and cell.stage != Stage.LOAD):
+            return []
+        try:
+            bench = Bench(self._engine, subject, self._runtimes)
+            search = Search(self._engine, bench)
+            trial = search.run() or search.furthest
+            return [attempt.of_trial(bench, trial)] if trial.changes else []
+        except (SetupError, NoSolutionError) as error:
+            self._engine.say(f"Warning: no rewrite was tried: {error}")
+            return []
+
+    def _with_options(self) -> Iterator[Attempt]:
+        """Of each option, the first value that works. A setting is no remedy for the other runtimes."""
+        own, seen = self._subject.cell, set()
+        if len(self._runtimes) > 1 or own.fault == Fault.EXPORTER:
+            return
+        for other in with_other_options(self._engine, self._subject):
+            changed = set(other.cell.runtime_options.split(",")) ^ set(own.runtime_options.split(","))
+            name = max(changed).partition("=")[0]
+            if (
+                name not in seen
+                and is_right(other.cell)
+                and is_better(replace(other.cell, runtime_options=own.runtime_options), own)
+            ):
+                seen.add(name)
+                advice = f"leave the file as it is, and run it in {other.cell.column[0]}"
+                yield attempt.of_cells((other,), None, (advice,), ("a setting wherever the file is loaded",))
+
+    def _after_other_exports(self) -> None:
+        """Rewrite the file of another export. Where the cell's own was sound, only another exporter's is unlike it."""
+        own, promising = self._subject.cell, self._exporting.promising
+        unlike = [each for each in promising if not self._exporting.was_sound or each[1].cell.exporter != own.exporter]
+        for first, subject in [each for each in unlike if each[0].keeps_axes][:_MOST_OTHER_FILES]:
+            for second in self._rewritten(subject):
+                both = replace(
+                    second,
+                    changes=first.changes + second.changes,
+                    costs=first.costs + second.costs,
+                    script=first.script,
+                    lines=first.lines,
+                )
+                self._attempts.append(self._exporting.as_typed(both, subject.job) if both.works else both)
+            if self._is_mended():
+                return
+
+    def _in_other_releases(self, releases: list[Job]) -> None:
+        """Each release alone, and only then the newest with a second change."""
+        newest = sorted(releases, key=lambda job: version_order(job.torch.version if job.torch else None))[-1:]
+        for job, paired in (*((job, False) for job in releases), *((job, True) for job in newest)):
+            if task := nearest_task(job):
+                job = replace(job, tasks=(task,))
+                with holding(self._engine, job):
+                    for knobs in [(each,) for each in (EMBED, *exporting.knobs(self._engine, job))] if paired else [()]:
+                        self._turn(job, *knobs)
+                        if self._found():
+                            return
