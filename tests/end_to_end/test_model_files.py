@@ -92,7 +92,8 @@ def test_open_sizes_are_ones_that_the_graph_accepts(project):
     )
     project.model(
         "joined",
-        "g (float[b,past] p, float[b,new] q, float[b,total] m) => (float[b,t] y) { c = Concat<axis=1>(p, q) y = Mul(c, m) }",
+        "g (float[b,past] p, float[b,new] q, float[b,total] m) => (float[b,t] y)"
+        "{ c = Concat<axis=1>(p, q) y = Mul(c, m) }",
     )
     joined = onnx.load("joined.onnx")
     joined.graph.input[2].type.tensor_type.shape.dim[1].dim_param = "past + new"

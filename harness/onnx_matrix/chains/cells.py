@@ -57,7 +57,7 @@ async def of_artifact(engine: Engine, job: Job, task: Task, artifact: Artifact, 
             early = replace(early, blame=blame.of_error(exported.export, artifact.nodes(), job.case))
         cells = [Judged(runtime, early) for runtime in job.runtimes]
     else:
-        cells = await _Hearing(engine, job.case, artifact, folder).everywhere(job.runtimes)
+        cells = await _Hearing(engine, job.case, artifact, folder, job.blames).everywhere(job.runtimes)
     common = notes.of_export(job, exported, task.exporter)
 
     def finished(cell: Judged) -> Judged:
@@ -87,8 +87,9 @@ def _runs_well(cell: Judged) -> bool:
 
 
 class _Hearing:
-    def __init__(self, engine: Engine, case: Case, artifact: Artifact, folder: Path) -> None:
+    def __init__(self, engine: Engine, case: Case, artifact: Artifact, folder: Path, blames: bool) -> None:
         self._engine, self._case, self._artifact, self._folder = engine, case, artifact, folder
+        self._blames = blames
         self._evaluator: Judged | None = None
 
     async def everywhere(self, runtimes: tuple[Spec, ...]) -> list[Judged]:
@@ -129,7 +130,7 @@ class _Hearing:
         verdict, library, checked = cell.verdict, cell.runtime.library, judge.checker(self._artifact.facts)
         valid, evaluator = None if checked is None else checked == judge.VALID, None
         siblings = [fault.Witness(other.verdict) for other in others]
-        if fault.is_open(verdict, siblings, valid):
+        if self._blames and fault.is_open(verdict, siblings, valid):
             self._evaluator = self._evaluator or await self._judge(EVALUATOR)
             evaluator, *siblings = [await self._witness(cell, other) for other in (self._evaluator, *others)]
         if verdict.status == Status.FAIL:

@@ -14,8 +14,8 @@ from onnx_matrix.records.errors import OnnxMatrixError, SetupError
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
 for _command in (
     *(run.run, lookup.lookup, results.show, results.report, results.merge, results.diff, results.accept),
-    *(diagnose.explain, diagnose.reduce, diagnose.fix, diagnose.bisect, generate.sweep, generate.node_tests),
-    runtimes.runtimes,
+    *(diagnose.explain, diagnose.reduce, diagnose.fix, diagnose.rewrite, diagnose.bisect),
+    *(generate.sweep, generate.node_tests, runtimes.runtimes),
 ):
     app.command()(_command)
 app.add_typer(envs.app, name="envs")

@@ -44,6 +44,10 @@ class Job(Struct, frozen=True, kw_only=True):
     embed: bool = False
     """Keep the weights in the file. This and `static` are remedies that `fix` tries."""
     static: bool = False
+    source: str | None = None
+    """Text to run in place of the script's own, for a remedy that edits it."""
+    blames: bool = True
+    """False leaves open whose fault a failure is, where only the slow evaluator could tell."""
     against: "Job | None" = None
     """For an ONNX file, the script whose model it is judged against."""
     host: Spec | None = None

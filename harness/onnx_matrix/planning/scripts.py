@@ -56,7 +56,7 @@ def outline(text: str) -> Outline:
         ]
         return Outline(export_lines=tuple(lines))
     nodes = list(ast.walk(tree))
-    called = _calls(nodes)
+    called = calls_in(nodes)
     calls = [call for call, name in called if name in _EXPORTS]
     first = min((call.lineno for call in calls), default=0)
     # Where the export is in a function, what is done with its file may stand anywhere.
@@ -79,7 +79,7 @@ def outline(text: str) -> Outline:
     )
 
 
-def _calls(nodes: list[ast.AST]) -> list[tuple[ast.Call, str]]:
+def calls_in(nodes: list[ast.AST]) -> list[tuple[ast.Call, str]]:
     """Each with the full name of what it calls."""
     aliases = {}
     for node in nodes:

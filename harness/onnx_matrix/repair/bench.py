@@ -39,7 +39,7 @@ from onnx_matrix.worker.protocol import (
     Reference,
     ReferenceWith,
     SelectSets,
-    Timed,
+    TimeRatio,
 )
 
 _Answer = TypeVar("_Answer")
@@ -228,7 +228,7 @@ class Bench:
     def time_ratio(self, trial: Trial) -> float | None:
         """How many times as long the new file takes in onnxruntime; None unless both run there."""
         step = rewrite.time_both(self._original.path, trial.artifact.model, self._case.settings.timeout)
-        timed = self._do(step).answer.last(Timed)
+        timed = self._do(step).answer.last(TimeRatio)
         return timed.ratio if timed else None
 
     def _do(self, step: Step[_Answer]) -> Done[_Answer]:

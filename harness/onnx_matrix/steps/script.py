@@ -40,6 +40,7 @@ def run_script(
         assigns_other_inputs=job.case.assigns_other_inputs,
         embed=job.embed,
         static=job.static,
+        source=job.source,
         ranges=tuple((name, *bounds) for name, bounds in job.case.settings.ranges.items()),
         as_module=job.case.module,
         optional_imports=job.case.imports.optional,
@@ -63,7 +64,7 @@ def key_of(job: Job, export: Export) -> Key:
     variables = [os.environ.get(name) for name in ("CXX", "CUDA_HOME", "CUDA_VISIBLE_DEVICES", "PYTHONPATH")]
     parts: dict[str, object] = {
         "the script's arguments or directory": (job.directory, job.arguments),
-        "the export's options": (job.call, job.embed, job.static, job.case.module, job.case.samples),
+        "the export's options": (job.call, job.embed, job.static, job.source, job.case.module, job.case.samples),
         "the compilers or the GPU": (variables, _tools(os.environ.get("PATH"))),
     }
     return Key((job.case.file, job.torch and job.torch.release, export), parts, (job.case.file,))

@@ -43,17 +43,23 @@ def of_node(node: Node, case: Case) -> Blame | None:
 
 def of_error(ending: Ending, nodes: Sequence[Node], case: Case, errors: Errors = Errors()) -> Blame | None:
     """The line of the node or the operator that a runtime's or the checker's error names."""
+    named, lacking = named_by(ending, nodes, errors)
+    lines = [of_node(node, case) for node in named]
+    return next(filter(None, lines), None) if lacking or len(set(lines)) == 1 else None
+
+
+def named_by(ending: Ending, nodes: Sequence[Node], errors: Errors = Errors()) -> tuple[list[Node], bool]:
+    """The nodes that an error may mean, and whether it means them all, since the runtime lacks their operators."""
     text = "\n".join([*(error.text for error in ending.errors), *errors.logged(ending.log)])
     words = dict.fromkeys(re.findall(r"[\w/.:]*\w", text.replace("name:", "name ").replace("Name:", "Name ")))
     by_name = {node.name: node for node in nodes if not node.name.isalpha()}
     for word in words:
         if word in by_name:
-            return of_node(by_name[word], case)
+            return [by_name[word]], False
     lacks, names = errors.lacks_operator + _ONNX.lacks_operator, errors.names_operator + _ONNX.names_operator
-    for patterns, any_node in ((lacks, True), (names, False)):
+    for patterns, lacking in ((lacks, True), (names, False)):
         for pattern in patterns:
             named = {word for match in re.findall(pattern, text + ending.log) for word in re.findall(r"\w+", match)}
-            lines = [of_node(node, case) for node in nodes if node.op.rpartition("::")[2] in named]
-            if any(lines) and (any_node or len(set(lines)) == 1):
-                return next(filter(None, lines))
-    return None
+            if found := [node for node in nodes if node.op.rpartition("::")[2] in named]:
+                return found, lacking
+    return [], False

@@ -33,7 +33,7 @@ def run(request: RunScript, seen_as: Callable[[str], str] = str) -> None:
                 runpy.run_module(request.as_module, vars(main), "__main__", alter_sys=True)
             else:
                 with open(request.script, "rb") as file:
-                    code = compile(file.read(), request.script, "exec", dont_inherit=True)
+                    code = compile(request.source or file.read(), request.script, "exec", dont_inherit=True)
                 exec(code, vars(main))
         except SystemExit as ending:
             if ending.code:

@@ -83,5 +83,5 @@ class TimeBoth(Request):
     feeds: tuple[tuple[str, int], ...]
 
 
-class Timed(Record):
+class TimeRatio(Record):
     ratio: float

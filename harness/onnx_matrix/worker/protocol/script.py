@@ -22,6 +22,7 @@ class RunScript(Request):
     assigns_other_inputs: bool = False
     embed: bool = False
     static: bool = False
+    source: str | None = None
     ranges: tuple[tuple[str, float, float], ...] = ()
     """The header's, for some inputs."""
     avoid: tuple[int, ...] = ()

@@ -36,7 +36,7 @@ def find(error: BaseException) -> Culprit | None:
     for frame in frames:
         if _TORCH_ONNX in frame.f_code.co_filename and frame.f_code.co_name.startswith(_TRANSLATORS):
             for name in ("node", "n"):
-                found = _describe(frame.f_locals.get(name)) or found
+                found = describe(frame.f_locals.get(name)) or found
     return found or _guard(chain) or _in_the_model(chain[-1])
 
 
@@ -88,7 +88,7 @@ def _stack(lines: list[tuple[str, int]]) -> str:
 _TRANSLATORS = ("_run_symbolic_function", "_handle_call_function_node")
 
 
-def _describe(node: Any) -> Culprit | None:
+def describe(node: Any) -> Culprit | None:
     if isinstance(node, torch._C.Node):
         return Culprit(node.kind(), stack_of(node))
     if type(node).__module__ == "torch.fx.node" and node.op == "call_function":

@@ -15,7 +15,19 @@ from ..channel import Skip, report, stage
 from ..graphs import cutting
 from ..graphs.walking import nodes_in
 from ..orders import Place, performs
-from ..protocol import MODEL, Applied, BrokenRule, Change, Measured, Offer, OpenAxis, Rewrite, Setup, TimeBoth, Timed
+from ..protocol import (
+    MODEL,
+    Applied,
+    BrokenRule,
+    Change,
+    Measured,
+    Offer,
+    OpenAxis,
+    Rewrite,
+    Setup,
+    TimeBoth,
+    TimeRatio,
+)
 from ..rewriting import applying, catalogue
 from ..rewriting.catalogue import Rule
 from ..rewriting.tools import TOOLS
@@ -103,4 +115,4 @@ def time_both(request: TimeBoth, place: Place) -> None:
                 session.run(None, feed)
                 own.append(time.process_time_ns() - start)
         before, after = (statistics.median(own[1:]) for own in times)
-        report(Timed(after / before))
+        report(TimeRatio(after / before))

@@ -37,7 +37,7 @@ from ..script.exporters.torchscript import as_dynamic_axes
 from ..script.inputs import axes
 from ..sweep.sample import Unfit
 from ..tracing import excerpts, obstacles, parting, recording
-from .run_script import to_the_call
+from .run_script import up_to_the_call
 
 _Answer = Callable[[Any, Place, Call, types.FrameType], None]
 
@@ -49,7 +49,7 @@ def _at_the_call(kind: Any) -> Callable[[_Answer], object]:
             answer(request, place, call, frame)
 
         return performs(kind)(
-            lambda request, place: to_the_call(request, place, functools.partial(then, request, place))
+            lambda request, place: up_to_the_call(request, place, functools.partial(then, request, place))
         )
 
     return register

@@ -51,7 +51,7 @@ def export(call: Call, target: Target) -> None:
     options = dict(call.options)
     if options.get("dynamic_shapes"):
         options.pop("dynamic_shapes")
-        options.update(_as_dynamic_axes(call))
+        options.update(as_dynamic_axes(call))
         report(Noted("dynamic_shapes was translated to dynamic_axes"))
     if "kwargs" in options and "kwargs" not in call.signature:
         options.pop("kwargs")
@@ -62,7 +62,7 @@ def export(call: Call, target: Target) -> None:
         invoke(call, target, options, _DYNAMO_ONLY)
 
 
-def _as_dynamic_axes(call: Call) -> dict[str, Any]:
+def as_dynamic_axes(call: Call) -> dict[str, Any]:
     paths = list(numeric_leaves(call.by_name(call.example)))
     given = list(call.options.get("input_names") or [])
     names = given + [path.replace(".", "_") for path in paths[len(given) :]]
