@@ -1,6 +1,7 @@
 """Look into one cell. Axis options narrow which; of several, the first that fails is taken."""
 
 import itertools
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -31,10 +32,17 @@ from onnx_matrix.repair.fix import Fixer, Remedies, ranked
 from onnx_matrix.repair.rewriting import Rewritten
 
 
-def explain(case: PathLike, *, progress: Progress | None = None, **options: Unpack[Options]) -> Explanation:
-    """The cell's stages, cause, fault and source lines, and the nearest cells that pass."""
+def explain(
+    case: PathLike, *, out: PathLike | None = None, progress: Progress | None = None, **options: Unpack[Options]
+) -> Explanation:
+    """The cell's stages, cause, fault and source lines, and the nearest cells that pass. `out` gets its input."""
     with _engine(case, options, progress) as (engine, request):
-        return explaining.explain(engine, request)
+        chosen = subject.choose(engine, request)
+        story = explaining.explain(engine, request, chosen)
+        if not (out and (sample := explaining.failing_input(engine, chosen))):
+            return story
+        with _destination(out, "") as folder:
+            return replace(story, input=Path(shutil.copyfile(sample, folder / sample.name)))
 
 
 def reduce(

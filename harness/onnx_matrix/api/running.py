@@ -89,6 +89,7 @@ def run(
     progress: Progress | None = None,
     measure: bool = False,
     threads: int | None = None,
+    fix: bool = False,
     **options: Unpack[Options],
 ) -> Result:
     """Make the matrix for these cases, or for the bundled corpus, and save it with its report in `out`."""
@@ -101,8 +102,8 @@ def run(
     expected = read_expected(baseline) if baseline else None
     folder = Path(out) if out else new_run_folder()
     results.check_destination(folder)
-    if dask and (keep_models or request.against):
-        raise UsageError("--keep-models and --against work on this machine only: leave out --dask")
+    if dask and (keep_models or fix or request.against):
+        raise UsageError("--keep-models, --fix and --against work on this machine only: leave out --dask")
     with Engine(resources, progress.say) as engine:
         planned = make_plan(request, engine.store, assumed_opsets) if dask else plan_for(engine, request)
         if dask:
@@ -112,6 +113,10 @@ def run(
         else:
             announce(planned, progress)
             finished = jobs.run(engine, planned.jobs, folder if keep_models else None)
+        if fix:
+            from onnx_matrix.repair import remedying
+
+            finished = remedying.after(engine, planned.jobs, finished)
         if measure:
             finished = measuring.after(engine, planned.jobs, finished, threads or 1)
         return Saving(planned, finished, folder, progress).finish(expected)
@@ -149,9 +154,10 @@ class Saving:
     def step(self) -> bool:
         """Save the next records, waiting for them if need be. False when there are no more."""
         lines, self._unsaved = self._unsaved or next(self._finished, []), []
+        before = len(self.cells)
         for line in lines:
             self._journal.add(line)
-        self._progress.advance(sum(line.cell is not None for line in lines))
+        self._progress.advance(len(self.cells) - before)
         return bool(lines)
 
     def finish(self, expected: Baseline | None) -> Result:

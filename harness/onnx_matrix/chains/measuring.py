@@ -34,10 +34,8 @@ def after(engine: Engine, jobs: Sequence[Job], finished: Iterable[list[Line]], t
         yield lines
     engine.say(f"Measuring the cells that work: {len(working):,}")
     sitting = _Sitting(engine, threads, working)
-    # The files of a whole script are named `script:file`, and the script's job makes them all.
-    wanted = working | {key._replace(case=key.case.partition(":")[0]) for key in working}
     for job in jobs:
-        if parts := list(only(job, wanted)):
+        if parts := list(only(job, working)):
             source = job.against or job
             with engine.holding(source.torch, exports_of(source)):
                 yield from ([Line(timing=timing)] for part in parts for timing in sitting.of_cells(part))

@@ -20,7 +20,7 @@ def explain(context: typer.Context, case: Case, out: Out = None) -> None:
     from onnx_matrix.cli.progress import Shown
     from onnx_matrix.reporting.diagnoses import render_explanation
 
-    story = diagnosing.explain(case, progress=Shown(), **flags.options(context))
+    story = diagnosing.explain(case, out=out, progress=Shown(), **flags.options(context))
     write(render_explanation(story, has_colour()))
     _keep(out, "explanation.txt", render_explanation(story))
 

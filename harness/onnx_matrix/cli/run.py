@@ -36,6 +36,7 @@ def run(
     keep_models: Annotated[bool, Option("--keep-models", help="Save the judged files in the run's folder.")] = False,
     shard: Annotated[str | None, Option(metavar="I/N", help="Do only this share of the exports.")] = None,
     dask: Annotated[str | None, Option(metavar="ADDRESS", help="Do the jobs on this dask.distributed cluster.")] = None,
+    fix: Annotated[bool, Option("--fix", help="Look for a remedy for each cell that fails.")] = False,
     measure: Annotated[bool, Option("--measure", help="Time the cells that work, and rank them.")] = False,
     threads: Annotated[int | None, Option(metavar="N", help="Threads for each timing. Default: 1.")] = None,
 ) -> int:
@@ -55,6 +56,7 @@ def run(
                 baseline=baseline,
                 dask=dask,
                 keep_models=keep_models,
+                fix=fix,
                 measure=measure,
                 threads=threads,
                 progress=progress,

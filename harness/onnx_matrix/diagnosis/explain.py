@@ -1,6 +1,7 @@
 """One cell's story."""
 
 from contextlib import suppress
+from pathlib import Path
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -13,7 +14,6 @@ from onnx_matrix.diagnosis.parts import IrreducibleError, is_reducible
 from onnx_matrix.diagnosis.source import Located
 from onnx_matrix.diagnosis.subject import (
     Subject,
-    choose,
     examine,
     holding,
     is_right,
@@ -32,6 +32,8 @@ from onnx_matrix.planning.plan import job_for
 from onnx_matrix.planning.request import Request
 from onnx_matrix.records.cell import Cell, Fault, Stage, Status
 from onnx_matrix.records.run import Export
+from onnx_matrix.steps.plain import plain
+from onnx_matrix.worker.protocol import SAMPLE, SaveInputs
 
 
 class Explanation(Struct, frozen=True, kw_only=True):
@@ -52,10 +54,22 @@ class Explanation(Struct, frozen=True, kw_only=True):
     parting: Parting | None = None
     warnings: tuple[Blocker, ...] = ()
     """The tracer's."""
+    input: Path | None = None
+    """Where the input that the cell fails on was saved."""
 
 
-def explain(engine: Engine, request: Request) -> Explanation:
-    subject = choose(engine, request)
+def failing_input(engine: Engine, subject: Subject) -> Path | None:
+    """An .npz file under the graph's input names, which lasts as long as the engine."""
+    artifact, name = subject.evidence.artifact, subject.cell.input_set
+    if not (artifact and artifact.facts.reference and subject.judged.inferred and name):
+        return None
+    number = [each.name for each in artifact.facts.reference.sets].index(name)
+    step = plain("save the input", SaveInputs(artifact.inputs.path, number, artifact.model.feeds))
+    done = engine.loop.wait(engine.do(step, engine.scratch.root))
+    return done.folder / SAMPLE if done.answer.ending.done else None
+
+
+def explain(engine: Engine, request: Request, subject: Subject) -> Explanation:
     if subject.cell.status == Status.PASS:
         return Explanation(cell=subject.cell, export=_export(engine, subject), among=subject.among)
     with holding(engine, subject.job):

@@ -42,6 +42,7 @@ from onnx_matrix.worker.protocol import READS, WORKER, Export, Order, Outcome, S
 _Answer = TypeVar("_Answer")
 _log = logging.getLogger(__name__)
 _TRIAL_MEMORY = 4 * 10**9
+_NEVER_CACHED = ("rewriting", "tracing", "sweep")
 
 
 class Engine:
@@ -255,7 +256,9 @@ class Engine:
 
 @functools.cache
 def _code() -> str:
-    return digest([file_digest(path) for path in sorted(WORKER.rglob("*.py"))])
+    """Of the worker, but for the parts that no cached step uses."""
+    files = sorted(path for path in WORKER.rglob("*.py") if path.relative_to(WORKER).parts[0] not in _NEVER_CACHED)
+    return digest([file_digest(path) for path in files])
 
 
 def _own() -> Environment:

@@ -3,8 +3,6 @@
 python conda_forge.py CACHE PREFIX DATE SPEC...
 """
 
-# mypy: disable-error-code="import-not-found"
-
 import asyncio
 import os
 import sys

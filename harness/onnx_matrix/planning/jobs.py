@@ -145,6 +145,9 @@ def _with(spec: Spec, texts: Sequence[str], origins: Origins | None, dated: bool
 def only(job: Job, keys: Collection[CellKey]) -> Iterator[Job]:
     """Jobs that make just those of the job's cells that are in `keys`."""
     groups: dict[tuple[Spec, ...], list[Task]] = {}
+    if job.is_whole or job.host:
+        # Its files are named `script:file`, and it makes them all.
+        keys = {*keys, *(key._replace(case=key.case.rpartition(":")[0]) for key in keys)}
     for task in job.tasks:
         wanted = tuple(s for s in job.runtimes if CellKey(*job.export_key(task), *s.column) in keys)
         if wanted:

@@ -8,7 +8,6 @@ from msgspec.structs import replace
 
 from onnx_matrix.diagnosis.subject import (
     Subject,
-    examine,
     holding,
     is_right,
     nearest_task,
@@ -18,7 +17,7 @@ from onnx_matrix.diagnosis.subject import (
 from onnx_matrix.engine.engine import Engine
 from onnx_matrix.environments.spec import Spec
 from onnx_matrix.environments.uv import NoSolutionError
-from onnx_matrix.planning.jobs import Job, only
+from onnx_matrix.planning.jobs import Job
 from onnx_matrix.planning.request import Request
 from onnx_matrix.records.cell import Cell, Fault, Stage, Status, version_order
 from onnx_matrix.records.errors import SetupError
@@ -50,21 +49,6 @@ def ranked(attempts: Sequence[Attempt]) -> list[Attempt]:
     """Those that work, best first."""
     working = [each for each in attempts if each.works]
     return sorted(working, key=lambda each: (not each.keeps_axes, each.cell.status != Status.PASS))
-
-
-def remedy_for(engine: Engine, job: Job, cell: Cell) -> str:
-    """In one line, what makes a failing cell of the job work without leaving it; empty if nothing is found.
-
-    Other opsets, exporters and releases are other cells, so they aren't tried. Not for the engine's own thread.
-    """
-    for own in only(job, {cell.key}):
-        for subject in (each for each in examine(engine, own) if each.cell.key == cell.key):
-            with holding(engine, own):
-                best = ranked(Fixer(engine, subject, own.runtimes).within_the_cell())
-            if best:
-                costs = f" (cost: {'; '.join(best[0].costs)})" if best[0].costs else ""
-                return "; and ".join(best[0].changes) + costs
-    return ""
 
 
 class Fixer:

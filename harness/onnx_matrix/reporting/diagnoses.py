@@ -39,6 +39,8 @@ def render_explanation(story: Explanation, colour: bool = False) -> str:
     if story.warnings:
         screen.heading("The tracer's warnings")
         _blockers(screen, story.warnings)
+    saved = [f"saved as {story.input}"] if story.input else []
+    _section(screen, "The input" if cell.input_set else "Tried on", [cell.tried, *saved] if cell.tried else [])
     _section(screen, "Notes", cell.notes)
     if cell.status != Status.PASS:
         none = [f"none of the {counted(story.neighbours, 'neighbour')} tried"]

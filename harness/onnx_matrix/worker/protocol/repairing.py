@@ -73,6 +73,18 @@ class SelectSets(Request):
     sets: tuple[int, ...]
 
 
+SAMPLE = "input.npz"
+
+
+class SaveInputs(Request):
+    module = "save_inputs"
+    inputs: str
+    number: int
+    """The input set's."""
+    names: tuple[tuple[str, int], ...]
+    """The graph's inputs, each with its position in a set."""
+
+
 class TimeBoth(Request):
     """Time two models in onnxruntime, in turns, on the first input set."""
 

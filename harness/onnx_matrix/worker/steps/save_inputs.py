@@ -1,0 +1,13 @@
+"""Write one input set as a file that numpy reads, and that a case takes as a sample."""
+
+import numpy as np
+
+from .. import tensors
+from ..orders import Place, performs
+from ..protocol import SAMPLE, SaveInputs
+
+
+@performs(SaveInputs)
+def save(request: SaveInputs, place: Place) -> None:
+    stored = tensors.load(request.inputs)
+    np.savez(place.path(SAMPLE), **{name: stored[f"{request.number}.{position}"] for name, position in request.names})
