@@ -19,7 +19,7 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        env: [torch1.9, torch1.11, torch1.13, torch2.0, torch2.1, torch2.5, torch2.9, torch2.16, latest, pre]
+        env: [torch1.2, torch1.5, torch1.9, torch1.11, torch1.13, torch2.0, torch2.1, torch2.5, torch2.9, torch2.16, latest, pre]
     env:
       TOXENV: ${{ matrix.env }}
       ONNX_MATRIX_DISK_BUDGET: 4GB
@@ -30,6 +30,7 @@ jobs:
       - uses: actions/setup-python@v6
         with:
           python-version: |
+            3.8
             3.9
             3.11
       # The others resolve anew each night, and a kept answer would hide an index that is down.
@@ -43,6 +44,11 @@ jobs:
           key: store-${{ matrix.env }}-${{ hashFiles('harness/onnx_matrix/*/*.toml', 'cases/custom_operators/**') }}
           restore-keys: store-${{ matrix.env }}-
       - run: pip install tox
+      # Neither setup-python on this image nor uv has a Python 3.7.
+      - if: matrix.env == 'torch1.2'
+        run: |
+          "$CONDA/bin/conda" create --yes --prefix "$HOME/py37" --override-channels --channel conda-forge python=3.7
+          echo "$HOME/py37/bin" >> "$GITHUB_PATH"
       - if: matrix.env != 'pre'
         run: tox -- --torch-backend cpu
       # --torch-backend means the stable index. This is torch's page alone: as an index, its old copies of numpy and

@@ -1,6 +1,7 @@
 """Export cases with nothing of onnx-matrix: `python export.py SCRIPT EXPORTER OPSET FOLDER [SCRIPT EXPORTER ...]`.
 
 With run.py it is the yardstick of the benchmarks, and a second opinion on a verdict. It takes flat tensor arguments.
+A `given.npz` in the folder is one more input.
 """
 
 from __future__ import annotations
@@ -40,6 +41,10 @@ def export(script: str, exporter: str, opset: str, folder: str) -> None:
         if others is None:
             changes = (lambda x: x.min() + torch.rand_like(x) * (x.max() - x.min()), lambda x: x * -1.7)
             others = [[c(x) if torch.is_tensor(x) and x.is_floating_point() else x for x in args] for c in changes]
+        given = os.path.join(folder, "given.npz")
+        if os.path.exists(given):
+            arrays = iter(np.load(given).values())
+            others = [*others, [torch.from_numpy(next(arrays)) if torch.is_tensor(x) else x for x in args]]
         data = {}
         for index, inputs in enumerate([args, *others]):
             with contextlib.suppress(Exception):

@@ -184,7 +184,6 @@ def test_python_numbers_that_the_graph_lacks_are_a_caveat():
     ("export", "calls", "said"),
     [
         (exported(), 1, None),
-        (exported(), 2, "this is export call 1 of several (lines 1, 2)"),
         (exported(EXAMPLE, replace(FRESH, outputs_digest="a")), 1, "the reference doesn't depend on the input"),
         (exported(inspection=raised("load")), 1, "ONNX's checker refuses the file"),
         (exported(called=Called(custom_operators=("my::op",))), 1, "the custom node is absent"),

@@ -34,6 +34,10 @@ class Attempt(Struct, frozen=True, kw_only=True):
     weights: tuple[str, ...] = ()
     """The files that lie beside `file`."""
 
+    @property
+    def sentence(self) -> str:
+        return "; and ".join(self.changes) + (f" (cost: {'; '.join(self.costs)})" if self.costs else "")
+
 
 def of_cells(
     cells: tuple[Subject, ...], failing: Subject | None, changes: tuple[str, ...], costs: tuple[str, ...] = ()

@@ -1,17 +1,18 @@
 """Once every verdict of a run is in, look for a remedy for each cell that fails."""
 
 import functools
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 
 from msgspec.structs import replace
 
-from onnx_matrix.diagnosis.subject import examine, holding
+from onnx_matrix.diagnosis.subject import Subject, examine, holding
 from onnx_matrix.engine.engine import Engine
 from onnx_matrix.engine.loop import each, in_thread
 from onnx_matrix.planning.jobs import Job, only
 from onnx_matrix.records.cell import Cell, CellKey, Status, Symptom
 from onnx_matrix.records.errors import OnnxMatrixError
 from onnx_matrix.records.results import Line
+from onnx_matrix.repair.attempt import Attempt
 from onnx_matrix.repair.fix import Fixer, ranked
 
 
@@ -26,8 +27,9 @@ def after(engine: Engine, jobs: Sequence[Job], finished: Iterable[list[Line]]) -
     async def produce(give: Callable[[list[Line]], None]) -> None:
         def mend(job: Job) -> None:
             try:
-                for key, remedy in _remedies(engine, job, failing):
-                    give([Line(cell=replace(failing[key], remedy=remedy))])
+                for subject, best in mended(engine, job, failing):
+                    if best:
+                        give([Line(cell=replace(failing[subject.cell.key], remedy=best.sentence))])
             except OnnxMatrixError as error:
                 engine.say(f"Warning: the search for a remedy for {job.case.name} stopped: {error}")
 
@@ -41,11 +43,9 @@ def _may_be_mended(cell: Cell) -> bool:
     return cell.status == Status.FAIL and cell.symptom != Symptom.WRONG_OPSET
 
 
-def _remedies(engine: Engine, job: Job, failing: dict[CellKey, Cell]) -> Iterator[tuple[CellKey, str]]:
-    """Other opsets, exporters and releases are other cells, so they aren't tried."""
+def mended(engine: Engine, job: Job, wanted: Container[CellKey]) -> Iterator[tuple[Subject, Attempt | None]]:
+    """Each failing cell with its best remedy. Other opsets, exporters and releases are other cells, and not tried."""
     with holding(engine, job):
         for subject in examine(engine, job):
-            if subject.cell.key in failing and _may_be_mended(subject.cell):
-                for best in ranked(Fixer(engine, subject, subject.job.runtimes).within_the_cell())[:1]:
-                    costs = f" (cost: {'; '.join(best.costs)})" if best.costs else ""
-                    yield subject.cell.key, "; and ".join(best.changes) + costs
+            if subject.cell.key in wanted and _may_be_mended(subject.cell):
+                yield subject, next(iter(ranked(Fixer(engine, subject, subject.job.runtimes).within_the_cell())), None)

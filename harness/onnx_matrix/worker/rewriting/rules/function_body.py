@@ -35,10 +35,16 @@ def rewrite(op: Builder, node: Node) -> list[Value]:
             max(fitted), own.SerializeToString(), [each.SerializeToString() for each in types]
         )
     op.require(body, "it has no body for these inputs")
-    function = ir.serde.deserialize_function(onnx.FunctionProto.FromString(body))
+    proto = onnx.FunctionProto.FromString(body)
+    # A body leaves out the optional outputs that the node doesn't have, but still lists them.
+    written = {name for inner in proto.node for name in inner.output}
+    places = [place for place, name in enumerate(proto.output) if name in written]
+    proto.output[:] = [name for name in proto.output if name in written]
+    function = ir.serde.deserialize_function(proto)
     for inner in function.all_nodes():
         for name, item in [(name, item) for name, item in inner.attributes.items() if item.is_ref()]:
             del inner.attributes[name]
             if item.ref_attr_name in node.attributes:
                 inner.attributes.add(ir.Attr(name, item.type, node.attributes[item.ref_attr_name]))
-    return op.inline(function.graph, node.inputs)
+    results = dict(zip(places, op.inline(function.graph, node.inputs)))
+    return [results.get(place) for place in range(len(node.outputs))]

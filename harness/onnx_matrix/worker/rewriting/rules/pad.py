@@ -18,21 +18,29 @@ def rewrite(op: Builder, node: Node) -> Value:
         fill = op.tensor(node.attributes.get("value", 0), op.dtype(x))
     for place, axis in enumerate(axes):
         (before, cut), (after, cut_end) = (_amounts(op, pads, at) for at in (place, place + len(axes)))
-        if (cut, cut_end) != (0, 0):
-            end = op.Sub(op.shape([op.extent(x, axis)]), op.shape([cut_end]))
-            x = op.Slice(x, op.shape([cut]), end, [axis])
-        if (before, after) == (0, 0):
-            continue
-        extents = op.extents(x)
         if mode == "constant":
-            first, last = (
-                [op.Expand(fill, op.shape([*extents[:axis], amount, *extents[axis + 1 :]]))] if amount != 0 else []
-                for amount in (before, after)
-            )
-            x = op.concat([*first, x, *last], axis)
+            # A cut may be longer than the axis, and reach into what is added at the other end.
+            x = _cut(op, _filled(op, x, axis, fill, before, after), axis, cut, cut_end)
         else:
-            x = op.Gather(x, _places(op, mode, extents[axis], before, after), axis=axis)
+            x = _cut(op, x, axis, cut, cut_end)
+            if (before, after) != (0, 0):
+                x = op.Gather(x, _places(op, mode, op.extent(x, axis), before, after), axis=axis)
     return x
+
+
+def _cut(op: Builder, x: Value, axis: int, first: Extent, last: Extent) -> Value:
+    if (first, last) == (0, 0):
+        return x
+    return op.Slice(x, op.shape([first]), op.Sub(op.shape([op.extent(x, axis)]), op.shape([last])), [axis])
+
+
+def _filled(op: Builder, x: Value, axis: int, fill: Value, before: Extent, after: Extent) -> Value:
+    extents = op.extents(x) if (before, after) != (0, 0) else []
+    first, last = (
+        [op.Expand(fill, op.shape([*extents[:axis], amount, *extents[axis + 1 :]]))] if amount != 0 else []
+        for amount in (before, after)
+    )
+    return op.concat([*first, x, *last], axis)
 
 
 def _amounts(op: Builder, pads: Value, place: int) -> tuple[Extent, Extent]:

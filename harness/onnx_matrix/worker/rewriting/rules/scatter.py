@@ -17,6 +17,7 @@ _REDUCTIONS = {"none": "Sum", "add": "Sum", "mul": "Prod", "max": "Max", "min": 
 def rewrite(op: Builder, node: Node) -> Value:
     data, indices, updates = node.inputs
     how = node.attributes.get("reduction", "none")
+    op.require(how in _REDUCTIONS, f"its reduction is {how}")
     op.require(op.dtype(data).kind in "if", "the data are not signed numbers")
     op.require(count_of(updates) != 0, "there are no updates")
     if node.kind == "ScatterND":

@@ -1,0 +1,93 @@
+"""How many files are repaired: `python benchmarks/repair.py RUN [CASE...]`, with CASE as it was given to the run.
+
+It takes the run's files of torch 2.16.0 at opset 18 that are right in onnxruntime and fail in OpenCV 5.1 or TVM, once
+for each of those that they fail in. Each repaired file is run again by plain/run.py, against eager torch's outputs.
+The remedies are saved in the run.
+"""
+
+import sys
+import tempfile
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+import onnx
+from msgspec.structs import replace
+from yardstick import Yardstick
+
+import onnx_matrix
+from onnx_matrix.api.running import plan
+from onnx_matrix.diagnosis.subject import Subject, is_right
+from onnx_matrix.engine.engine import Engine
+from onnx_matrix.engine.resources import Resources, cores
+from onnx_matrix.planning.jobs import Job, only
+from onnx_matrix.records.results import write_run
+from onnx_matrix.repair import attempt, remedying
+from onnx_matrix.repair.attempt import Attempt
+from onnx_matrix.repair.bench import Bench
+from onnx_matrix.worker import tensors
+from onnx_matrix.worker.protocol import Change
+
+TARGETS = (("opencv", "5.1.0.95"), ("tvm", "0.27.0.post1"))
+
+
+def second_opinion(subject: Subject, best: Attempt) -> str:
+    """On each ordinary input set that the new file's sizes allow."""
+    artifact = subject.evidence.artifact
+    given, expected = tensors.load(artifact.inputs.path), tensors.load(artifact.reference.path)
+    with tempfile.TemporaryDirectory() as scratch:
+        place, data, positions = Path(scratch), {}, dict(artifact.model.feeds)
+        attempt.save(best, place / "model.onnx")
+        graph = onnx.load(place / "model.onnx", load_external_data=False).graph
+        inputs = [value for value in graph.input if value.name in positions]
+        for index, each in enumerate(artifact.facts.reference.sets):
+            arrays = [given[f"{index}.{positions[value.name]}"] for value in inputs]
+            sizes = [size for array in arrays for size in array.shape]
+            declared = [dim.dim_value for value in inputs for dim in value.type.tensor_type.shape.dim]
+            if not each.extreme and all(fixed in (0, size) for fixed, size in zip(declared, sizes, strict=True)):
+                data |= {f"{index}.in{number}": array for number, array in enumerate(arrays)}
+                data |= {f"{index}.out{number}": expected[f"{index}.{number}"] for number in range(len(graph.output))}
+        np.savez(place / "data.npz", **data)
+        (place / "names.txt").write_text("".join(" ".join(v.name for v in s) + "\n" for s in (inputs, graph.output)))
+        ended = Yardstick(place).run(subject.judged.runtime, subject.job.case.kernels, [place])
+        return ended.stdout.strip().rpartition("\n")[2] or f"exit status {ended.returncode}"
+
+
+def main(folder: str, *cases: str) -> None:
+    run, tally = onnx_matrix.load(folder), Counter[str]()
+    cells = {cell.key: cell for cell in run.cells}
+    asked = [cell for cell in run.cells if (cell.torch, cell.opset) == ("2.16.0", 18)]
+    right = {cell.key.export for cell in asked if cell.column[0] == "onnxruntime" and is_right(cell)}
+    wanted = {c.key for c in asked if c.key.export in right and c.column in TARGETS and c.status == "fail"}
+    planned = plan(cases, grid="full", torch="2.16.0", opset=18, runtime=["==".join(each) for each in TARGETS])
+
+    def mend(job: Job) -> None:
+        for subject, best in remedying.mended(engine, job, wanted):
+            key, is_file = subject.cell.key, bool(best and best.cell.column == subject.cell.column)
+            slimmed = Bench(engine, subject, subject.job.runtimes).attempt((Change("onnxslim"),))
+            said = second_opinion(subject, best) if is_file else ""
+            dynamic = subject.evidence.artifact.facts.called.dynamic
+            facts = {
+                "files": True,
+                "repaired by onnxslim alone": slimmed.works,
+                "repaired": is_file,
+                "of those, right in the plain script": said == "right",
+                "of those, with dynamic axes": is_file and dynamic,
+                "of those, that keep them all": is_file and dynamic and best.keeps_axes,
+                "mended by a runtime option instead": best and not is_file,
+            }
+            tally.update({name: int(bool(fact)) for name, fact in facts.items()})
+            cells[key] = replace(cells[key], remedy=best.sentence if best else "")
+            print(f"{key}: {best.sentence if best else f'NOT REPAIRED: {subject.cell.message}'}: {said}", flush=True)
+
+    with Engine(Resources(disk_budget=10**12), print) as engine, ThreadPoolExecutor(cores() + 1) as pool:
+        for spec in {spec for job in planned.jobs for spec in job.runtimes}:
+            engine.expect(spec)
+        list(pool.map(mend, [part for job in planned.jobs for part in only(job, wanted)]))
+    write_run(replace(run, cells=tuple(cells.values())), Path(folder))
+    print(*(f"{name}: {count}" for name, count in tally.items()), sep="\n")
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
