@@ -1,8 +1,10 @@
 """Check a run's silent wrong results and crashes with the plain scripts: `python benchmarks/confirm.py RUN [CASE...]`.
 
 It takes the newest cell of each case, exporter, runtime version and symptom. CASE is as it was given to the run.
+Where the plain script's own inputs show nothing, it is also given the input that the cell failed on.
 """
 
+import shutil
 import sys
 import tempfile
 from collections import Counter, defaultdict
@@ -12,7 +14,29 @@ from yardstick import Yardstick
 
 import onnx_matrix
 from onnx_matrix.api.running import plan
-from onnx_matrix.planning.jobs import Task
+from onnx_matrix.diagnosis import subject
+from onnx_matrix.diagnosis.explain import failing_input
+from onnx_matrix.engine.engine import Engine
+from onnx_matrix.engine.resources import Resources
+from onnx_matrix.planning.jobs import Job, Task, only
+
+
+def outcome(yardstick: Yardstick, job: Job) -> str:
+    """Of a job of one cell."""
+    [task], [runtime] = job.tasks, job.runtimes
+    if not yardstick.runnable(job, task):
+        return "not exported"
+    ended = yardstick.run(runtime, job.case.kernels, [yardstick.place(job, task)])
+    return f"signal {-ended.returncode}" if ended.returncode < 0 else ended.stdout.strip().rpartition("\n")[2]
+
+
+def with_its_input(engine: Engine, yardstick: Yardstick, job: Job) -> str:
+    with subject.holding(engine, job):
+        [examined] = subject.examine(engine, job)
+        if sample := failing_input(engine, examined):
+            shutil.copyfile(sample, yardstick.place(job, job.tasks[0]) / "given.npz")
+            yardstick.export([(job, job.tasks[0])])
+    return outcome(yardstick, job)
 
 
 def main(folder: str, *cases: str) -> None:
@@ -36,19 +60,14 @@ def main(folder: str, *cases: str) -> None:
             (job, Task(exporter, opset))
         )
     tally: Counter[bool] = Counter()
-    with tempfile.TemporaryDirectory() as scratch:
+    with tempfile.TemporaryDirectory() as scratch, Engine(Resources(disk_budget=10**12), print) as engine:
         yardstick = Yardstick(Path(scratch))
         for batch in batches.values():
             yardstick.export(batch)
         for cell in found.values():
-            job, task = jobs[cell.case, cell.torch or ""], Task(cell.exporter, cell.opset)
-            runtime = next(s for s in job.runtimes if (s.library, s.version) == (cell.runtime, cell.runtime_version))
-            said = "not exported"
-            if yardstick.runnable(job, task):
-                ended = yardstick.run(runtime, job.case.kernels, [yardstick.place(job, task)])
-                said = (
-                    f"signal {-ended.returncode}" if ended.returncode < 0 else ended.stdout.strip().rpartition("\n")[2]
-                )
+            [job] = only(jobs[cell.case, cell.torch or ""], {cell.key})
+            if (said := outcome(yardstick, job)) == "right":
+                said = with_its_input(engine, yardstick, job)
             agrees = said.startswith("signal" if cell.symptom == "crash" else "wrong")
             tally[agrees] += 1
             print(f"{'confirmed' if agrees else 'NOT CONFIRMED'}: {cell.key}: {said}", flush=True)

@@ -46,9 +46,9 @@ jobs:
       - run: pip install tox
       # Neither setup-python on this image nor uv has a Python 3.7.
       - if: matrix.env == 'torch1.2'
-        run: |
-          "$CONDA/bin/conda" create --yes --prefix "$HOME/py37" --override-channels --channel conda-forge python=3.7
-          echo "$HOME/py37/bin" >> "$GITHUB_PATH"
+        run: '"$CONDA/bin/conda" create --yes --prefix "$HOME/py37" --override-channels --channel conda-forge python=3.7'
+      - if: matrix.env == 'torch1.2'
+        run: echo "$HOME/py37/bin" >> "$GITHUB_PATH"
       - if: matrix.env != 'pre'
         run: tox -- --torch-backend cpu
       # --torch-backend means the stable index. This is torch's page alone: as an index, its old copies of numpy and

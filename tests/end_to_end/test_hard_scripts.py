@@ -37,6 +37,7 @@ FROZEN = {
     "one_token": case("x.cumsum(1) if x.size(1) > 1 else -x", ROWS, more=LENGTH),
     "window": case("(x[:, :1024] if x.shape[1] > 1024 else x).sum(1)", ROWS, more=LENGTH),
     "odd_length": case("x.flip(1) if x.shape[1] % 16 == 0 else x + 0", ROWS, more=LENGTH),
+    "after_a_median": case("x * x.relu().median(1)[0].sum().item()", ROWS),
     "numpy": case("x + torch.tensor(x.numpy().max())", ROWS),
     "clipped_norm": case("x / max(1.0, x.norm().item() / 500)", ROWS),
     "small_column": case("torch.cat([x * 900, torch.tensor((x[:, :1] * 1e-3).tolist())], 1)", "torch.rand(9, 40)"),

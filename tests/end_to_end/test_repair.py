@@ -1,13 +1,11 @@
 """Every blocker with its line, and a file that works."""
 
 import json
-import subprocess
 
 import numpy as np
 import onnx
 import pytest
 
-from onnx_matrix.environments.store import Store
 from project import ONE, OPENCV5, ORT, ROOT, TVM, script
 
 pytestmark = pytest.mark.real
@@ -65,8 +63,7 @@ def test_a_wrong_export_is_located_and_reduced(project):
     project.write("floor.py", script("y = x.tanh() * 5\ny = torch.floor_divide(y, 2.0)\nreturn y + 1"))
     assert "fails as the cell does" in project.command("reduce", "floor.py", *ONE, "--out", "bug").text
     assert "tanh" not in (project.folder / "bug/repro.py").read_text()
-    python = next(Store().folder("torch-2.0.1").glob("*/bin/python"))
-    assert subprocess.run([python, "repro.py"], cwd="bug", capture_output=True).returncode == 0
+    assert project.run("bug/repro.py", *ONE).verdict() == "fail compare values"
 
 
 def test_an_example_of_one_is_the_cause_and_no_layer_is_blamed(project):
@@ -89,7 +86,7 @@ def test_an_edit_is_run_before_it_is_advised(project):
 
 def test_a_missing_operator_gets_its_decomposition(project):
     project.write("net.py", script("torch.sinc(x)"))
-    told = project.command("fix", "net.py", *ONE, "--out", "fixed").text
+    told = project.command("fix", "net.py", *TORCHSCRIPT, "--runtime", ORT, "--out", "fixed").text
     assert "1. use torch's own decomposition of sinc" in told
     assert project.run("fixed/model.onnx", "--against", "net.py", *ONE).verdict() == "pass"
 

@@ -152,7 +152,7 @@ def test_arguments_and_the_choice_of_call(project):
 
 
 def test_a_script_that_runs_nowhere_is_the_users_error(project):
-    project.write("export.py", "import torch\nimport not_a_package\ntorch.onnx.export(0, 0, 0)")
+    project.write("export.py", "import torch\nimport not_a_package\ntorch.onnx.export(not_a_package.build(), 0, 0)")
     made = project.run("export.py", *ONE)
     assert (made.code, made.verdict()) == (2, "skip eager exception")
     assert 'File "export.py", line 2' in made.err

@@ -144,12 +144,14 @@ def test_back_and_closing_a_cell_keep_ones_place(viewer, published):
     page.locator("button.more").click()
     row = page.locator(ROWS).nth(200)
     row.evaluate("row => row.scrollIntoView({ block: 'center' })")
-    top = page.evaluate("scrollY")
+    assert page.evaluate("scrollY") > 1000
+    # In Firefox, the driver itself centres a link before it clicks it.
+    top = pytest.approx(page.evaluate("scrollY"), abs=20)
     row.locator("th a").click()
     expect(page.locator(".case-head")).to_be_visible()
     page.evaluate("history.back()")
     expect(row.locator("th a")).to_be_focused()
-    assert page.evaluate("scrollY") == top > 0
+    assert page.evaluate("scrollY") == top
     row.locator(".chips a").first.click()
     page.get_by_role("button", name="Close").click()
     expect(page.locator("dialog")).to_be_hidden()

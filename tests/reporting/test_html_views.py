@@ -159,7 +159,7 @@ def test_a_repair_what_was_tried_and_a_runtimes_options_are_shown(viewer: Viewer
     expect(page.locator(".cause").first.locator(".ways li")).to_have_text(
         ["Verified repair: Fold the pad.", "It passes with onnxruntime[optimization=none] 1.32.0."]
     )
-    page.get_by_role("link", name="onnxruntime[optimization=none] 1.32.0", exact=True).click()
+    page.get_by_role("link", name="onnxruntime[optimization=none] 1.32.0", exact=True).first.click()
     assert commands(page)[0].endswith("--runtime 'onnxruntime[optimization=none]==1.32.0'")
 
 

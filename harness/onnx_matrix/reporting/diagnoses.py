@@ -42,7 +42,7 @@ def render_explanation(story: Explanation, colour: bool = False) -> str:
     saved = [f"saved as {story.input}"] if story.input else []
     _section(screen, "The input" if cell.input_set else "Tried on", [cell.tried, *saved] if cell.tried else [])
     _section(screen, "Notes", cell.notes)
-    if cell.status != Status.PASS:
+    if story.neighbours:
         none = [f"none of the {counted(story.neighbours, 'neighbour')} tried"]
         _section(screen, "Nearest cells that pass", [_axes(other) for other in story.passing] or none)
     return screen.text()

@@ -109,7 +109,8 @@ class _Writer:
         deriver, kinds = self._deriver, list(self._deriver.kinds())
         for kind in kinds:
             if not kind.extreme and self._first_of(kind) is False and kind.expected:
-                self._notes.append(f"the {kind.name} input set was dropped: eager torch rejects it or turns non-finite")
+                why = "eager torch rejects it, turns non-finite or leaves its result open"
+                self._notes.append(f"the {kind.name} input set was dropped: {why}")
         if deriver.axes and all(other.shapes == self._sets[0].shapes for other in self._sets):
             self._notes.append("eager torch rejects every other size tried for the dynamic axes: give OTHER_INPUTS")
         for path in [path for path in deriver.inputs if path not in self._changed][:8]:

@@ -15,6 +15,9 @@ from ..evaluation import evaluator_of
 from ..orders import Place, performs
 from ..protocol import INPUTS, READS, REFERENCE, InputSet, MakeReference, Reference, Referenced
 
+# An algorithm such as Winograd's spreads the error of large values to small ones, and to exact zeros.
+_SPREADING = ("Conv", "ConvTranspose", "DFT", "STFT")
+
 
 @performs(MakeReference)
 def write(request: MakeReference, place: Place) -> None:
@@ -49,11 +52,12 @@ def write(request: MakeReference, place: Place) -> None:
             )
         )
     report(Reference(tuple(value.name for value in inputs), tuple(sets)))
+    spreads = any(node.op_type in _SPREADING for node in model.graph.node)
     for index, feed in enumerate(feeds.values()):
         stored = {f"{index}.{position}": array for position, array in enumerate(expected[index])}
         if not stored:
             with stage("eager"):
-                stored = _evaluate(path, {value.name: array for value, array in zip(inputs, feed)}, index)
+                stored = _evaluate(path, {value.name: array for value, array in zip(inputs, feed)}, index, spreads)
         tensors.append(place.path(REFERENCE), stored)
         report(Referenced())
 
@@ -114,7 +118,7 @@ def _generate(inputs: list[onnx.ValueInfoProto], shapes: list[list[int]], seed: 
     return feed
 
 
-def _evaluate(path: str, feed: dict[str, Any], index: int) -> dict[str, Any]:
+def _evaluate(path: str, feed: dict[str, Any], index: int, spreads: bool) -> dict[str, Any]:
     evaluator = evaluator_of(path)
     generator = np.random.RandomState(0)
 
@@ -137,5 +141,9 @@ def _evaluate(path: str, feed: dict[str, Any], index: int) -> dict[str, Any]:
             stored[f"{index}.{position}.again"] = again
         if output.dtype.kind in "biuf" and all(each.shape == output.shape for each in near):
             distances = [np.abs(each.astype(float) - output.astype(float)) for each in near]
-            stored[f"{index}.{position}.coarse"] = np.nan_to_num(np.maximum(*distances), nan=0, posinf=0)
+            noise = np.nan_to_num(np.maximum(*distances), nan=0, posinf=0)
+            if spreads and output.dtype.kind == "f" and noise.any():
+                # Of values of one size, this is two and a half standard deviations. Among mixed sizes, it is small.
+                noise = np.maximum(noise, 20 * np.percentile(noise[noise > 0], 10))
+            stored[f"{index}.{position}.coarse"] = noise
     return stored

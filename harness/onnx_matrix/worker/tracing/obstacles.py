@@ -40,7 +40,8 @@ def pass_torchscripts() -> None:
         return result
 
     if translate:
-        utils._run_symbolic_function = tolerant
+        # Some releases look it up in the package, which has a copy.
+        utils._run_symbolic_function = torch.onnx._run_symbolic_function = tolerant
 
 
 def pass_dynamos() -> None:

@@ -15,6 +15,8 @@ OPERATORS = tuple(
             for schema in onnx.defs.get_all_schemas_with_history()
             if not schema.domain and (schema.has_function or schema.has_context_dependent_function)  # type: ignore[attr-defined]
         }
+        # Its body is a Loop, which fewer runtimes take than Range itself.
+        - {"Range"}
     )
 )
 
@@ -45,6 +47,8 @@ def rewrite(op: Builder, node: Node) -> list[Value]:
         for name, item in [(name, item) for name, item in inner.attributes.items() if item.is_ref()]:
             del inner.attributes[name]
             if item.ref_attr_name in node.attributes:
-                inner.attributes.add(ir.Attr(name, item.type, node.attributes[item.ref_attr_name]))
+                # Some bodies give a reference no type.
+                kind = ir.AttributeType(int(schema.attributes[item.ref_attr_name].type))
+                inner.attributes.add(ir.Attr(name, kind, node.attributes[item.ref_attr_name]))
     results = dict(zip(places, op.inline(function.graph, node.inputs)))
     return [results.get(place) for place in range(len(node.outputs))]

@@ -120,6 +120,8 @@ class Jitter:
                 spreads = any(word in name for word in _SPREADING)
                 spread = result * _epsilon(result, 4, 0) if spreads else 2 * (wide.get(path, result) - result)
                 value = value + self._errors(result) * _typical(spread)
+                if result.is_complex():
+                    value = value + 1j * self._errors(result) * _typical(spread)
             moved[path] = torch.where(where & torch.isfinite(value), value.to(result.dtype), result)
         return moved
 

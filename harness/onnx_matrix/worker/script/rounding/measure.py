@@ -48,6 +48,7 @@ def measure(call: Call, model: Any, inputs: Inputs, eager: list[Any], briefly: b
 
         with stage("eager"):
             result = intercept.forward(call, model, private_copy(call, inputs), handle)
+        ordering.reads(result)
         return list(outputs_of(result).values())
 
     first, jitters = Ordering(), [Jitter(seed) for seed in _SEEDS[: 2 if briefly else None]]

@@ -7,6 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 import torch
 
+from ..structure import leaves
+
+_LOCATING = ("kthvalue", "median", "mode", "cummax", "cummin")
 _PARAMETERS = {
     "sort": ("input", "dim", "descending"),
     "argsort": ("input", "dim", "descending"),
@@ -40,9 +43,22 @@ class Ordering:
         self.undefined = False
         """Whether something else was called whose result torch leaves open."""
         self._follow, self._shuffle = follow, shuffle
+        self._among_equals: list[Any] = []
+
+    def reads(self, value: Any) -> None:
+        """Where one of several equal values lies is open, which only matters once something reads it."""
+        if self._among_equals:
+            found = leaves(value).values()
+            self.undefined = self.undefined or any(leaf is each for leaf in found for each in self._among_equals)
 
     def __call__(self, name: str, function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         """None if the call is not one of ours."""
+        self.reads((args, kwargs))
+        if name in _LOCATING and self._follow is None and args and isinstance(args[0], torch.Tensor):
+            result = function(*args, **kwargs)
+            if isinstance(result, tuple) and args[0].unique().numel() < args[0].numel():
+                self._among_equals.append(result[1])
+            return result
         if name not in _PARAMETERS:
             self.undefined = self.undefined or (self._follow is None and _is_undefined(name, args, kwargs))
             return None
@@ -99,10 +115,8 @@ class Ordering:
 
 
 def _is_undefined(name: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> bool:
-    """Writing twice to one place, or asking where one of several equal values is."""
+    """Writing twice to one place."""
     name = name.strip("_")
-    if name in ("kthvalue", "median", "mode", "cummax", "cummin") and args and isinstance(args[0], torch.Tensor):
-        return (name != "median" or len(args) + len(kwargs) > 1) and args[0].unique().numel() < args[0].numel()
     if name not in ("scatter", "index_copy", "index_put", "put", "setitem") or len(args) < 3:
         return False
     if kwargs.get("reduce") or kwargs.get("accumulate") or args[-1] is True:
