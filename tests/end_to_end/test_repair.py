@@ -130,7 +130,7 @@ def test_a_bad_recipe_is_refused(project, text, why):
 def test_a_repaired_cell_stays_a_failure_and_carries_its_remedy(project):
     project.model("net", CELU)
     made = project.run("net.onnx", "--runtime", f"{ORT},{TVM}", "--fix")
-    assert (made.verdict(runtime="tvm"), made.cell(runtime="onnxruntime").remedy) == ("fail load unsupported", "")
+    assert (made.verdict(runtime="tvm"), made.cell(runtime="onnxruntime").remedy) == ("fail load exception", "")
     assert "Celu" in made.cell(runtime="tvm").remedy
 
 

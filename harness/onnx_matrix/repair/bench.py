@@ -88,10 +88,10 @@ class Bench:
         assert subject.evidence.artifact is not None
         self._engine, self._subject, self.runtimes = engine, subject, tuple(runtimes)
         self._case, self._original = subject.job.case, subject.evidence.artifact
-        self._plugins = plugins.rule_files(engine.say)
+        self.plugins = plugins.rule_files(engine.say)
         self._trials: dict[Changes, Trial] = {}
         self._references: dict[tuple[OpenAxis, ...], Artifact | None] = {}
-        survey = self._do(rewrite.rewrite(self._original.path, (), self._plugins, self._case.settings.timeout)).answer
+        survey = self._do(rewrite.rewrite(self._original.path, (), self.plugins, self._case.settings.timeout)).answer
         for each in survey.all(BrokenRule):
             engine.say(plugins.broken(each.name, each.why))
         self.offers = survey.all(Offer)
@@ -140,7 +140,7 @@ class Bench:
         reference = self.reference_for(tuple(size for change in changes for size in change.sizes))
         if reference is None:
             return Trial(changes=changes, problem="no input set has those sizes")
-        done = self._do(rewrite.rewrite(self._original.path, changes, self._plugins, timeout, always))
+        done = self._do(rewrite.rewrite(self._original.path, changes, self.plugins, timeout, always))
         trial = Trial(changes=changes, applied=tuple(done.answer.all(Applied)), measured=done.answer.last(Measured))
         if not (done.answer.ending.done and (done.folder / MODEL).exists()):
             declined = trial.applied[-1].declined if trial.applied else ""

@@ -125,7 +125,8 @@ class Search:
                 found.append(Change(offer.name, taken if len(offer.operators) > _FEW else ()))
             elif _ANY in offer.operators and offer.name not in (_FOLD.name, _SIZES.name, *_AIMED) and operators:
                 found.append(Change(offer.name, tuple(operators)))
-        return sorted(found, key=lambda change: (change.name not in _GENTLE, change.name != _BODY or not replacing))
+        own = self._bench.plugins
+        return sorted(found, key=lambda c: (c.name not in own, c.name not in _GENTLE, c.name != _BODY or not replacing))
 
     def _located(self, failing: Subject) -> list[str]:
         if failing.cell.status == Status.FAIL and failing.cell.symptom not in (Symptom.TIMEOUT, Symptom.MEMORY):

@@ -63,7 +63,11 @@ def infer(request: Infer, place: Place) -> None:
             outputs = run(feed)
         tensors.append(place.path(OUTPUTS), {f"{index}.{position}": each for position, each in enumerate(outputs)})
         report(Returned(len(outputs)))
-        del outputs
+        with stage("run"):
+            del outputs
+    # A crash in freeing what the runtime made is the runtime's too.
+    with stage("run"):
+        del run
 
 
 @performs(TryRuntime)
