@@ -63,6 +63,23 @@ jobs:
           name: run-${{ matrix.env }}
           path: reports/runs
 
+  slow-tests:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 40
+    permissions:
+      contents: read
+    steps:
+      - uses: actions/checkout@v5
+        with:
+          persist-credentials: false
+      - uses: actions/setup-python@v6
+        with:
+          python-version: "3.11"
+      - name: Make room for two torch releases
+        run: sudo rm -rf /usr/local/lib/android /usr/share/dotnet
+      - run: pip install tox
+      - run: tox -e test -- -m slow
+
   publish:
     needs: matrix
     if: ${{ !cancelled() }}

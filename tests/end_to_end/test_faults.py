@@ -60,7 +60,7 @@ def processes_with(mark):
     return [p for p in found if mark.items() <= (p.info["environ"] or {}).items() and p.info["status"] != "zombie"]
 
 
-@pytest.fixture(scope="module", params=["fork", "spawn"])
+@pytest.fixture(scope="module", params=["fork", pytest.param("spawn", marks=pytest.mark.slow)])
 def launcher(request):
     return "--launcher", request.param
 

@@ -131,7 +131,10 @@ DYNAMO = {
 }
 
 
-@pytest.fixture(scope="module", params=[ONE, (*NEW, "--exporter", "torchscript")], ids=["2.0.1", "2.16.0"])
+NEWEST = pytest.param((*NEW, "--exporter", "torchscript"), marks=pytest.mark.slow)
+
+
+@pytest.fixture(scope="module", params=[ONE, NEWEST], ids=["2.0.1", "2.16.0"])
 def traced(request, shared_project):
     partial = {name: text for name, (_, text) in PARTIAL.items()}
     for name, text in {**FROZEN, **WRONG, **RIGHT, **partial, **OTHERS}.items():

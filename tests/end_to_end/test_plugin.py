@@ -34,7 +34,8 @@ def antialias(user):
     nodes = 'r = Relu(x) s = Constant<value = int64[4] {1, 1, 2, 2}>() y = Resize<mode="linear", antialias=1>(r, , , s)'
     path = user.model("antialias", f"g (float[1,1,4,4] x) => (float[1,1,2,2] y) {{ {nodes} }}")
     model = onnx.load(path)
-    model.graph.node[2].doc_string = f'File "{user.folder / "net.py"}", line 13, in forward'
+    stack = f'File "{user.folder / "net.py"}", line 13, in forward'
+    model.graph.node[2].metadata_props.add(key="pkg.torch.onnx.stack_trace", value=stack)
     onnx.save(model, path)
     return path.name
 
@@ -70,7 +71,8 @@ def test_its_errors_lead_to_a_line(user, antialias):
 
 def test_reduce_writes_a_script_that_fails_by_itself(user, antialias):
     assert "repro.py fails by itself" in user.command("reduce", antialias, *IREE, "--out", "bug").out
-    assert [node.op_type for node in onnx.load(user.folder / "bug" / "model.onnx").graph.node] == ["Resize"]
+    left = onnx.load(user.folder / "bug" / "model.onnx").graph.node
+    assert [node.op_type for node in left] == ["Constant", "Resize"]
     assert "iree-base-runtime==3.14.0" in (user.folder / "bug" / "requirements.txt").read_text()
     python = next(Store().folder("iree-3.14.0").glob("*/bin/python"))
     ended = subprocess.run([python, "bug/repro.py"], cwd=user.folder, capture_output=True, text=True)

@@ -33,7 +33,7 @@ def operators(path):
     return {node.op_type for node in onnx.load(path).graph.node}
 
 
-@pytest.mark.parametrize("axes", [OLD, TORCHSCRIPT])
+@pytest.mark.parametrize("axes", [OLD, pytest.param(TORCHSCRIPT, marks=pytest.mark.slow)])
 def test_explain_lists_every_operator_that_the_exporter_lacks(project, axes):
     project.write("net.py", script("y = x.cummin(1).values\ny = torch.copysign(y, x)\nreturn y.kthvalue(1, 0).values"))
     told = project.command("explain", "net.py", *axes, "--runtime", ORT).text

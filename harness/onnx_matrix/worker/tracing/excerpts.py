@@ -142,5 +142,6 @@ def _spelling(made: Made) -> str:
 def _tensor(tensor: Any, arrays: dict[str, Any], indent: str) -> str:
     if tensor.numel() <= _MOST_WRITTEN_OUT or tensor.is_complex() or tensor.dtype == torch.bfloat16:
         return tensor_literal(tensor.detach().cpu(), indent, 8)
-    arrays[name := f"a{len(arrays)}"] = to_numpy(tensor)
+    name = f"a{len(arrays)}"
+    arrays[name] = to_numpy(tensor)
     return f'torch.from_numpy(data["{name}"])'
