@@ -192,3 +192,9 @@ def test_dynamo(shared_project):
         "x at 701: x [2, 701,",
     )
     assert [made.verdict(name) for name in ("bounded", "derived_dim", "ties")] == ["pass"] * 3
+
+
+def test_opsets_that_decompose_otherwise_share_no_capture(project):
+    project.write("net.py", script("x * x.max().item()"))
+    made = project.run("net.py", *NEW, "--exporter", "dynamo", "--opset", "18,20,23")
+    assert [made.verdict(opset=opset) for opset in (18, 20, 23)] == ["pass"] * 3

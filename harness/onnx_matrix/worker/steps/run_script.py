@@ -109,8 +109,9 @@ def _at_the_call(request: RunScript, place: Place, call: Call, frame: types.Fram
 
 def _after_one_capture(call: Call, targets: dict[int, Target], place: Place) -> None:
     first = min(targets.values(), key=lambda target: target.export.opset)
-    if rehearse(functools.partial(takeover.export, call, first)):
-        _each_apart(call, targets, place.forker())
+    opsets = sorted(target.export.opset for target in targets.values())
+    served = rehearse(functools.partial(takeover.export, call, first), opsets)
+    _each_apart(call, {index: each for index, each in targets.items() if each.export.opset in served}, place.forker())
 
 
 def _each_apart(call: Call, targets: dict[int, Target], apart: Isolate | None) -> None:

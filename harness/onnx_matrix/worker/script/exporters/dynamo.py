@@ -18,6 +18,7 @@ from ..inputs import axes
 from ..structure import leaves
 from . import torchscript
 from .arguments import Target, invoke
+from .rehearsal import FIRST_NATIVE_OPSET
 
 _TORCHSCRIPT_ONLY = (
     "training",
@@ -32,7 +33,6 @@ _TORCHSCRIPT_ONLY = (
     "strip_doc_string",
     "_retain_param_name",
 )
-_FIRST_NATIVE_OPSET = 18
 
 
 def opsets() -> list[int]:
@@ -46,12 +46,10 @@ def opsets() -> list[int]:
 
 def warm_up(wanted: list[int]) -> None:
     """One export pays for the lazy imports and caches that each child would otherwise pay for."""
-    _keep_registries({max(opset, _FIRST_NATIVE_OPSET) for opset in wanted})
+    _keep_registries({max(opset, FIRST_NATIVE_OPSET) for opset in wanted})
     model = torch.nn.Sequential(torch.nn.Linear(2, 2), torch.nn.ReLU()).eval()
     dynamic = ({0: torch.export.Dim("warm")},)
-    torch.onnx.export(
-        model, (torch.ones(3, 2),), dynamo=True, opset_version=_FIRST_NATIVE_OPSET, dynamic_shapes=dynamic
-    )
+    torch.onnx.export(model, (torch.ones(3, 2),), dynamo=True, opset_version=FIRST_NATIVE_OPSET, dynamic_shapes=dynamic)
     torch.compiler.reset()
 
 
@@ -66,10 +64,10 @@ def _keep_registries(wanted: set[int]) -> None:
         library = importlib.import_module("onnxscript.function_libs.torch_lib.registration").default_registry
         build = registry.from_torchlib
         takes_opset = "opset_version" in inspect.signature(build).parameters
-        kept = {opset: build(opset_version=opset) for opset in {*wanted, _FIRST_NATIVE_OPSET}} if takes_opset else {}
+        kept = {opset: build(opset_version=opset) for opset in {*wanted, FIRST_NATIVE_OPSET}} if takes_opset else {}
     except (ImportError, AttributeError):
         return
-    kept = kept or {_FIRST_NATIVE_OPSET: build()}
+    kept = kept or {FIRST_NATIVE_OPSET: build()}
 
     def registered() -> object:
         qualified = [name for name in library if not name.startswith(("aten::", "prims::", "_operator::", "math::"))]
@@ -81,7 +79,7 @@ def _keep_registries(wanted: set[int]) -> None:
     before = registered()
 
     def from_torchlib(*positional: Any, **options: Any) -> Any:
-        opset = options.get("opset_version", _FIRST_NATIVE_OPSET)
+        opset = options.get("opset_version", FIRST_NATIVE_OPSET)
         if positional or opset not in kept or registered() != before:
             return build(*positional, **options)
         return kept[opset]

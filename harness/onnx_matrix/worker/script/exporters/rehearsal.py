@@ -10,21 +10,29 @@ import contextlib
 import sys
 from typing import Any, Callable
 
+FIRST_NATIVE_OPSET = 18
+
 
 class _Rehearsed(BaseException):
     pass
 
 
-def rehearse(export: Callable[[], object]) -> bool:
-    """Whether later exports of the same call, in forks of this process, will find the work done."""
+def rehearse(export: Callable[[], object], opsets: list[int]) -> list[int]:
+    """Given an export at the first opset, those whose exports, in forks of this process, will find the work done."""
     core: Any = sys.modules.get("torch.onnx._internal.exporter._core")
     try:
         strategy = core._capture_strategies.CaptureStrategy
         capture, prepare = strategy.__call__, core._prepare_exported_program_for_export
+        build = core._registration.ONNXRegistry.from_torchlib
     except AttributeError:
-        return False
+        return []
+    # What is decomposed depends on which operators an opset has a translation for, and decomposing a program twice
+    # fails where a size depends on the data. Older releases have one table for all opsets.
+    with contextlib.suppress(TypeError):
+        operators = [set(build(opset_version=max(opset, FIRST_NATIVE_OPSET)).functions) for opset in opsets]
+        opsets = [opset for opset, own in zip(opsets, operators) if own == operators[0]]
     captured: dict[type, Any] = {}
-    prepared: dict[frozenset[object], Any] = {}
+    prepared: list[Any] = []
 
     def capture_once(own: Any, *arguments: Any, **options: Any) -> Any:
         if type(own) not in captured:
@@ -32,17 +40,13 @@ def rehearse(export: Callable[[], object]) -> bool:
         return captured[type(own)]
 
     def prepare_once(program: Any, *, registry: Any) -> Any:
-        # What is decomposed depends on which operators the opset has a translation for.
-        operators = frozenset(registry.functions)
-        if operators not in prepared:
-            prepared[operators] = prepare(program, registry=registry)
-        if rehearsing:
+        if not prepared:
+            prepared.append(None)
+            prepared[0] = prepare(program, registry=registry)
             raise _Rehearsed
-        return prepared[operators]
+        return prepared[0]
 
     strategy.__call__, core._prepare_exported_program_for_export = capture_once, prepare_once
-    rehearsing = True
     with contextlib.suppress(_Rehearsed, Exception):
         export()
-    rehearsing = False
-    return bool(captured)
+    return opsets if captured and None not in prepared else []
