@@ -60,6 +60,13 @@ def dtype_of(leaf: Any) -> str:
     return str(_plain(leaf).dtype).replace("torch.", "") if isinstance(leaf, torch.Tensor) else type(leaf).__name__
 
 
+def limits_of(like: Any) -> tuple[float, float]:
+    """The epsilon and the largest value of a float tensor's dtype. Torch 1.5's `finfo` aborts on bfloat16."""
+    if str(like.dtype) == "torch.bfloat16":
+        return 2.0**-7, 2.0**127 * (2 - 2.0**-7)
+    return torch.finfo(like.dtype).eps, torch.finfo(like.dtype).max
+
+
 def as_doubles(leaf: Any) -> Any:
     return _plain(leaf).double().numpy() if isinstance(leaf, torch.Tensor) else np.asarray(leaf, np.float64)
 

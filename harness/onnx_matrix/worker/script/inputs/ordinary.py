@@ -11,7 +11,7 @@ import torch
 
 from ...channel import Skip
 from ..call import Call, Inputs
-from ..values import as_doubles
+from ..values import as_doubles, limits_of
 from . import axes
 from .sizes import Chosen, Sizes
 from .tensors import Input
@@ -153,7 +153,7 @@ def _at_bounds(each: Input, like: Any, generator: Any) -> Any:
 
 
 def _huge(each: Input, like: Any, generator: Any) -> Any:
-    return each.tensor(as_doubles(like) / max(-each.low, each.high, 1e-30) * torch.finfo(like.dtype).max ** 0.75, like)
+    return each.tensor(as_doubles(like) / max(-each.low, each.high, 1e-30) * limits_of(like)[1] ** 0.75, like)
 
 
 def _non_finite(each: Input, like: Any, generator: Any) -> Any:

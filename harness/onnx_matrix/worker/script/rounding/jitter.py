@@ -12,6 +12,7 @@ import numpy as np
 import torch
 
 from ..structure import leaves, map_leaves
+from ..values import limits_of
 
 # Correctly rounded everywhere, so only fusing and reordering can change them.
 _BASIC = {"add", "sub", "mul", "div", "truediv", "true_divide", "sqrt", "square", "to", "type", "type_as", "half"}
@@ -141,7 +142,7 @@ class Jitter:
 
 def _epsilon(like: Any, ulps: int, in_half: int) -> float:
     """Half precision is computed in float32, and rounded once."""
-    own = torch.finfo(like.dtype).eps
+    own = limits_of(like)[0]
     return float(ulps * own if own < 1e-6 else max(in_half * own, ulps * torch.finfo(torch.float32).eps))
 
 
