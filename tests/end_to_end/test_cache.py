@@ -56,7 +56,7 @@ def test_whatever_a_verdict_depends_on_is_noticed(project, monkeypatch, logged):
 
     assert all(logged("launch ", "start  "))
     assert set(statuses().values()) == {"pass"}
-    assert logged("launch ", "start  ") == [[], []]
+    assert list(map(len, logged("launch ", "start  ", "cached export ", "cached the cells of "))) == [0, 0, 0, 7]
 
     write(1)
     changed = dict.fromkeys(("edited", "imports", "reads", "variable", "tolerant"), "fail")
@@ -78,6 +78,16 @@ def test_equal_models_run_once_and_a_script_runs_once_for_all_its_exports(projec
     assert set(statuses(opset="11,13", cache=False).values()) == {"pass"}
     # The two opsets have equal graphs, and give Softmax different meanings.
     assert list(map(len, logged("start  script ", "start  infer "))) == [3, 2]
+
+
+def test_a_rerun_gives_the_same_records(project, logged):
+    project.write("cases/nan.py", script("x + (float('nan') if torch.jit.is_tracing() else 0)"))
+    project.write("cases/refused.py", script("x.cummin(1).values"))
+    first, second = (onnx_matrix.run("cases", **AXES | {"opset": "13,17"}).run for _ in range(2))
+    assert len(*logged("cached the cells of ")) == 2
+    assert [cell.status for cell in first.cells] == ["fail"] * 4
+    for field in ("cells", "exports", "logs", "environments", "cases"):
+        assert getattr(first, field) == getattr(second, field)
 
 
 def test_a_timeout_is_never_cached(project):

@@ -1,13 +1,14 @@
 """From jobs to the evidence on each of their exports."""
 
 import asyncio
+import functools
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
 from msgspec.structs import replace
 
-from onnx_matrix.chains import cells, exports, keeping, parts, recording
+from onnx_matrix.chains import cells, concluded, exports, keeping, parts, recording
 from onnx_matrix.chains.cells import Evidence, Judged
 from onnx_matrix.chains.parts import Part
 from onnx_matrix.engine.engine import Engine
@@ -32,14 +33,19 @@ def run(engine: Engine, jobs: Sequence[Job], keep: Path | None = None) -> Iterat
     expected = [_expect(engine, job) for job in ordered]
 
     async def produce(give: Callable[[list[Line]], None]) -> None:
-        def deliver(evidence: Evidence) -> None:
-            if keep:
-                keeping.keep(evidence, keep)
-            give(recording.lines_of(engine, evidence))
+        async def perform(job: Job, exported: Callable[[], None], give: concluded.Give) -> None:
+            def deliver(evidence: Evidence) -> None:
+                if keep:
+                    keeping.keep(evidence, keep)
+                give(recording.lines_of(engine, evidence))
 
-        async def work(job: Job, exported: Callable[[], None]) -> None:
             with engine.scratch.folder() as folder:
                 await _perform(engine, job, folder, exported, deliver)
+
+        async def work(job: Job, exported: Callable[[], None]) -> None:
+            anew = functools.partial(perform, job, exported)
+            await (anew(give) if keep else concluded.once(engine, job, anew, give))
+            exported()
 
         prefetching = asyncio.create_task(_prefetch(engine, [j for j in ordered if j.torch and not built[j.torch]]))
         # More jobs than cores, since many wait for a turn, an install or an equal inference.

@@ -59,7 +59,7 @@ class Cache:
             if manifest and all(self.digests.of_file(folder / name) == known for name, known in manifest.files.items()):
                 with suppress(OSError):
                     os.utime(folder)
-                return Done(protocol.decode(manifest.answer.encode()), folder, manifest.files)
+                return Done(protocol.decode(manifest.answer.encode()), folder, manifest.files, reads=manifest.reads)
             shutil.rmtree(folder, ignore_errors=True)
         return None
 

@@ -17,6 +17,7 @@ from typing import Any, TypeVar
 
 from msgspec.structs import replace
 
+from onnx_matrix.engine import trail
 from onnx_matrix.engine.cache import Address, Cache
 from onnx_matrix.engine.hiding import hidden
 from onnx_matrix.engine.launch import Launcher, Means, WorkerLostError
@@ -176,19 +177,27 @@ class Engine:
 
     async def _address(self, key: Key, spec: Spec) -> Address:
         parts = {name: digest(part) for name, part in key.parts.items()}
-        parts |= {Path(path).name: self._cache.digests.of_file(path) for path in key.files}
+        files = {path: self._cache.digests.of_file(path) for path in key.files}
+        parts |= {Path(path).name: known for path, known in files.items()}
         parts |= {f"the packages of {spec.library}": (await self.environment(spec)).id, "onnx-matrix": _code()}
         # An audit takes nothing on trust from the fast path, and each launcher answers for itself.
-        return Address(digest(key.subject), parts | {"the launcher": str((self.resources.fresh, self.resources.forks))})
+        parts["the launcher"] = str((self.resources.fresh, self.resources.forks))
+        address = Address(digest(key.subject), parts)
+        trail.current().asked(address.key, files)
+        return address
 
     async def _recall(self, label: str, address: Address, spec: Spec) -> Done[Any] | None:
         found = self._cache.get(address)
         if _log.isEnabledFor(logging.INFO):
             why = "" if found else f": {self._cache.why_missed(address)}"
             _log.info("%s %s in %s%s", "cached" if found else "missed", label, str(spec).strip(), why)
-        return found and replace(found, environment=await self.environment(spec))
+        if found is None:
+            return None
+        trail.current().answered(address.key, found.reads)
+        return replace(found, environment=await self.environment(spec))
 
     async def _keep(self, address: Address, done: Done[_Answer], reads: Reads | None) -> Done[_Answer]:
+        trail.current().answered(address.key, reads)
         kept = await in_thread(lambda: self._cache.put(address, done.answer, done.folder, reads))
         return replace(kept, environment=done.environment)
 

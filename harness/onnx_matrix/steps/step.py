@@ -60,7 +60,7 @@ class Done(Struct, Generic[Answer], frozen=True):
     """A digest of each file in the folder, if the step has a key."""
     environment: Environment | None = None
     reads: dict[str, str] | None = None
-    """A digest of each thing that was read; None if one changed meanwhile, or for a cached answer."""
+    """A digest of each thing that was read; None if one changed meanwhile."""
 
     def file(self, name: str) -> File:
         return File(str(self.folder / name), self.files.get(name, ""))
