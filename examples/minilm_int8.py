@@ -3,7 +3,7 @@
 # [tool.onnx-matrix]
 # whole_script = true
 # ///
-"""MiniLM's sentence embeddings, exported and then quantised to eight bits by onnxruntime."""
+"""MiniLM's sentence embeddings, exported and then quantised to eight bits by onnxruntime, in two ways."""
 
 import torch
 from onnxruntime.quantization import quantize_dynamic
@@ -37,3 +37,4 @@ torch.onnx.export(
     dynamic_axes={"ids": axes, "mask": axes},
 )
 quantize_dynamic("minilm.onnx", "int8.onnx")
+quantize_dynamic("minilm.onnx", "per_channel.onnx", per_channel=True)

@@ -84,6 +84,7 @@ RIGHT = {
         "x, past, mask",
         dynamic(x={1: "new"}, past={1: "past"}, mask={1: "total"}),
     ),
+    "shortened_name": case("decoder_ids * 2", f"None, {IDS}", "ids=None, decoder_ids=None", "input_names=['ids']"),
     "positions_run_out": case("x + self.f(torch.arange(x.shape[1]))", ROWS, more=LENGTH, layers=TABLE),
 }
 PARTIAL = {
@@ -97,6 +98,10 @@ PARTIAL = {
     ),
     "lost_input": ("interface", case("x + 1", f"{ROWS}, {ROWS}", "x, y", "input_names=['x', 'y']")),
     "crossed_inputs": ("interface", case("ids - mask", f"{IDS}, {IDS}", "ids, mask", "input_names=['mask', 'ids']")),
+    "skipped_parameter": (
+        "interface",
+        case("ids - types", f"{IDS}, {IDS}", "ids, types=None, mask=None", "input_names=['ids', 'mask']"),
+    ),
     "crossed_outputs": ("interface", case("{'a': x + 1, 'b': x - 1}", ROWS, more="output_names=['b', 'a']")),
     "stray_axes": ("interface", case("x + 1", ROWS, more="input_names=['x'], dynamic_axes={'input': {0: 'n'}}")),
 }

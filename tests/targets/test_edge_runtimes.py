@@ -84,7 +84,8 @@ def test_a_crash_of_node_is_a_crash_of_the_cell(project):
                 ours = psutil.Process(process.pid).children(recursive=True)
                 return [each for each in ours if "-e" in each.cmdline() and each.cpu_times().user > 1.5]
 
-        eventually(busy)
+        eventually(lambda: process.poll() is not None or busy())
+        assert process.poll() is None, process.communicate()
         os.kill(busy()[0].pid, signal.SIGSEGV)
         assert "SIGSEGV at run" in process.communicate()[0]
 

@@ -75,7 +75,7 @@ async def _of_whole_script(engine: Engine, job: Job, task: Task, folder: Path) -
         if file.shown == reached.destination and artifact.path and _is_same(file.path, artifact)
     }
     derived = [file for file in left if file not in unchanged.values()]
-    parents = [(f"the export at line {reached.line}", artifact) for reached, artifact in calls]
+    parents = [(f"the export at {reached.line}", artifact) for reached, artifact in calls]
     adopting = (
         _adopted(engine, job.case, file.path, parents, file.origin and file.origin - 1, folder) for file in derived
     )

@@ -17,8 +17,10 @@ def losses(exported: Exported, fed: Sequence[tuple[str, int]]) -> list[str]:
     paths = {name: reference.inputs[position] for name, position in fed}
     found = [f"the file has no input {name}" for name in declared.inputs if name not in graph.inputs]
     found += [f"the file has no output {name}" for name in declared.outputs if name not in graph.outputs]
-    arguments = (*reference.inputs, *declared.parameters)
-    found += _misplaced("input", {name: paths[name] for name in declared.inputs if name in paths}, arguments)
+    for name in (name for name in declared.inputs if name in paths):
+        # `input_ids` is a fair name for `decoder_input_ids`, unless the call passes both.
+        shortens = f"_{_plain(name)}_" in f"_{_plain(paths[name])}_"
+        found += _misplaced("input", {name: paths[name]}, reference.inputs + (() if shortens else declared.parameters))
     keys = reference.sets[0].outputs
     if len(keys) == len(graph.outputs):
         held = {name: key for name, key in zip(graph.outputs, keys, strict=True) if name in declared.outputs}

@@ -10,6 +10,7 @@ import onnx
 def evaluator_of(path: str) -> Any:
     """It takes nodes in the order of the file, which onnxruntime's converters leave unsorted."""
     from onnx.reference import ReferenceEvaluator
+    from onnx.reference.ops import load_op
 
     model = onnx.load(path)
     graph = model.graph
@@ -29,4 +30,7 @@ def evaluator_of(path: str) -> Any:
     if any(one is not other for one, other in zip(order, graph.node)):
         graph.ClearField("node")
         graph.node.extend(order)
-    return ReferenceEvaluator(model)
+    opset = next((each.version for each in model.opset_import if each.domain in ("", "ai.onnx")), 0)
+    # It has no DequantizeLinear before opset 19. Later versions only add types and optional attributes.
+    older = type("DequantizeLinear", (load_op("", "DequantizeLinear"),), {"op_domain": ""})
+    return ReferenceEvaluator(model, new_ops=[older] if opset < 19 else None)

@@ -20,7 +20,8 @@ class Reached(Record):
 
     number: int
     destination: str | None
-    line: int
+    line: str
+    """As `export.py:12`."""
 
 
 class Unreferenced(Record):

@@ -69,7 +69,8 @@ class _Calls:
             finish(Skip(f"the script makes more than the limit of {_MOST_CALLS} export calls"))
         named = isinstance(call.destination, (str, os.PathLike))
         destination = os.path.abspath(self._shadow.take(call.destination)) if named else None
-        report(Reached(number, destination and self._shadow.real(destination), frame.f_lineno))
+        line = f"{os.path.basename(frame.f_code.co_filename)}:{frame.f_lineno}"
+        report(Reached(number, destination and self._shadow.real(destination), line))
         folder, writing = self._place.path(str(number)), self._place.path(f"{number}.export")
         os.mkdir(folder)
         os.mkdir(writing)
