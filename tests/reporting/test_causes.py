@@ -142,6 +142,12 @@ def test_a_bad_file_is_one_cause_however_each_runtime_trips_over_it() -> None:
     assert (cause.mark, cause.whose, cause.rule) == (Mark.WRONG, "the dynamo exporter's fault", "dynamo")
 
 
+def test_a_broken_quantisation_is_not_blamed_on_the_exporter() -> None:
+    lost = failure(Stage.COMPARE, "the quantised file has lost its accuracy", Symptom.VALUES, fault=Fault.EXPORTER)
+    (cause,) = causes(run_of(cells_of("a", where(lost, exporter=DYNAMO))))
+    assert cause.whose == "the file's fault"
+
+
 def test_a_runtime_is_at_fault_only_where_a_cell_says_so() -> None:
     verdicts = {"onnxruntime": PASS, "opencv": NO_LOAD | {"fault": Fault.RUNTIME}, "tvm": NO_LOAD}
     found = causes(run_of(cells_of("a", lambda key: verdicts[key.runtime])))

@@ -13,6 +13,7 @@ from onnx_matrix.records.run import Run
 from onnx_matrix.reporting.marks import BEFORE_RUNTIMES, URGENCY, Mark, mark_of
 from onnx_matrix.reporting.messages import signature
 from onnx_matrix.reporting.rules import Pattern, shared_rule
+from onnx_matrix.verdicts.lossy import blames_reduction
 
 _EXPORTERS = {value: label for axis in EXPORT_AXES for value, label in axis.labels.items()}
 
@@ -54,9 +55,9 @@ class Cause(Struct, frozen=True, kw_only=True):
             return f"{self.runtime}'s fault"
         if self.runtime:
             return f"in {self.runtime}" + (", fault not known" if self.cells[0].status == Status.FAIL else "")
-        exporter, *others = {_EXPORTERS.get(cell.exporter) for cell in self.cells}
         if Fault.EXPORTER not in faults:
             return ""
+        exporter, *others = {None if blames_reduction(cell) else _EXPORTERS.get(cell.exporter) for cell in self.cells}
         return (
             "the exporter's fault" if others else f"the {exporter} exporter's fault" if exporter else "the file's fault"
         )

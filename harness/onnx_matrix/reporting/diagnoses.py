@@ -15,6 +15,7 @@ from onnx_matrix.repair.fix import Remedies
 from onnx_matrix.repair.rewriting import Rewritten
 from onnx_matrix.reporting.screen import Screen, Style
 from onnx_matrix.reporting.text import counted, one_line
+from onnx_matrix.verdicts.lossy import blames_reduction
 
 _FAULTS = {
     Fault.EXPORTER: "the exporter's fault",
@@ -28,7 +29,7 @@ def render_explanation(story: Explanation, colour: bool = False) -> str:
     screen, cell = _opening(story.cell, story.among, colour), story.cell
     _section(screen, "Stages", list(_stages(story)))
     if cell.status == Status.FAIL:
-        _section(screen, "Fault", [_FAULTS[cell.fault]])
+        _section(screen, "Fault", ["the file's fault" if blames_reduction(cell) else _FAULTS[cell.fault]])
     _section(screen, "Cause", [story.cause] if story.cause else [])
     if story.located:
         _section(screen, "Source", [story.how_located])

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from onnx_matrix.planning.settings import Settings
-from onnx_matrix.records.cell import Fault, Stage, Status, Symptom
+from onnx_matrix.records.cell import Cell, Fault, Stage, Status, Symptom
 from onnx_matrix.verdicts.verdict import Verdict
 from onnx_matrix.worker.protocol import Loss
 
@@ -38,6 +38,12 @@ def of_losses(
     if (own.min_snr, own.min_cosine, own.min_top1) != (None, None, None):
         return Verdict(status=Status.PASS, notes=(message, *notes))
     return Verdict(status=Status.PARTIAL, stage=Stage.COMPARE, symptom=Symptom.LOSSY, message=message, notes=notes)
+
+
+def blames_reduction(cell: Cell) -> bool:
+    """Whether the fault lies with the step that made the file lossy, which comes after the exporter."""
+    openings = tuple(f"the {kind} file " for kind in FLOORS)
+    return cell.fault == Fault.EXPORTER and (cell.message or "").startswith(openings)
 
 
 def _lack(loss: Loss, kind: str, own: Settings) -> str | None:

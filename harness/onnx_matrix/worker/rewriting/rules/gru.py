@@ -1,4 +1,4 @@
-"""Unroll GRU into a cell for each time."""
+"""Unroll GRU into a cell for each time step."""
 
 from __future__ import annotations
 

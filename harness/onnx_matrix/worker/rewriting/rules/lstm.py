@@ -1,4 +1,4 @@
-"""Unroll LSTM into a cell for each time."""
+"""Unroll LSTM into a cell for each time step."""
 
 from __future__ import annotations
 

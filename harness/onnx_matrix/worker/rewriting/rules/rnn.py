@@ -1,4 +1,4 @@
-"""Unroll RNN into a cell for each time."""
+"""Unroll RNN into a cell for each time step."""
 
 from __future__ import annotations
 
