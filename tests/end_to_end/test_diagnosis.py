@@ -21,6 +21,7 @@ def test_explain_locates_wrong_numbers_in_a_runtime(project):
     assert "opencv 5.1.0.95" in told.partition("Nearest cells that pass")[2]
 
 
+@pytest.mark.slow
 def test_explain_blames_the_exporter_for_a_wrong_file(project):
     told = project.command("explain", "floor_divide_negative", *TORCHSCRIPT, "--runtime", ORT).text
     assert "the exporter's fault" in told
@@ -49,6 +50,7 @@ def test_reduce_says_when_no_graph_fails(project):
     assert (told.code, "passes" in told.err) == (2, True)
 
 
+@pytest.mark.slow
 def test_fix_saves_a_file_that_works(project):
     told = project.command("fix", "same_padding_as_integer", *DYNAMO, "--runtime", OPENCV4, "--out", "fixed").text
     assert "1. embed the weights: external_data=False" in told
@@ -65,6 +67,7 @@ def test_fix_says_what_static_shapes_cost(project):
     assert "use opset 18: fail at compare" in told
 
 
+@pytest.mark.slow
 def test_fix_inlines_functions_and_admits_defeat(project):
     function = '<domain: "own", opset_import: ["": 18]> Twice (a) => (b) { b = Add(a, a) }'
     text = '<ir_version: 8, opset_import: ["": 18, "own": 1]> g (float[2,3] x) => (float[2,3] y) { y = own.Twice(x) }'
@@ -80,6 +83,7 @@ def test_bisect_over_opsets(project):
     assert "Both ends agree" in project.command("bisect", "grid_sample_opset", *axes, "--range", "16..18").text
 
 
+@pytest.mark.slow
 def test_bisect_over_a_runtime(project):
     words = ("--torch", "2.0.1", "--over", "opencv", "--range", "4.10.0.84..4.11")
     assert "from opencv 4.11.0.86" in project.command("bisect", "topk_two_outputs", *words).text

@@ -41,6 +41,7 @@ def test_the_gate_names_exactly_what_changed(accepted):
     assert (part.code, accepted.command("diff", "baseline.toml", part.folder, "--all").code) == (0, 1)
 
 
+@pytest.mark.slow
 def test_pytest_has_a_test_for_each_cell_and_strict_xfails(accepted):
     def pytest_run(*words):
         ended = subprocess.run([sys.executable, "-m", "pytest", *PLUGIN, *words], capture_output=True, text=True)

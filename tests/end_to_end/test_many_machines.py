@@ -39,6 +39,7 @@ def test_merged_shards_equal_the_whole(axes):
     assert onnx_matrix.merge(shards, "merged").cells == whole.cells
 
 
+@pytest.mark.slow
 def test_fresh_gives_the_same_cells(axes):
     cases, axes = ["cases/scaled0.py", "cases/unsupported.py"], axes | {"opset": 17}
     fresh = onnx_matrix.run(cases, fresh=True, **axes).run
@@ -46,6 +47,7 @@ def test_fresh_gives_the_same_cells(axes):
     assert [cell.status for cell in fresh.cells] == ["pass", "fail"]
 
 
+@pytest.mark.slow
 def test_a_cluster_gives_the_same_cells_though_a_worker_is_killed(project, axes):
     class Killer(onnx_matrix.Progress):
         done = 0

@@ -79,6 +79,7 @@ def test_what_is_not_a_tensor_is_a_skip(made):
     assert {cell.status for cell in made.cells("sequence")} == {"skip"}
 
 
+@pytest.mark.slow
 def test_node_tests_become_cases(project):
     assert project.command("node-tests", "--out", "nodes", "-k", "test_leakyrelu", "-k", "FLOAT_to_BFLOAT16").code == 0
     made = project.run("nodes", "--runtime", ORT)

@@ -26,10 +26,12 @@ def test_the_custom_relu_exports_on_1_2_and_not_on_1_5(old):
     assert "No Op registered for MyReLU" in made.cell(torch="1.5.1").message
 
 
+@pytest.mark.slow
 def test_bfloat16_gets_a_verdict_where_finfo_aborts(old):
     assert old.run("bfloat16_linear", "--torch", "1.5.1", *AXES).verdict() == "fail export exception"
 
 
+@pytest.mark.slow
 def test_a_frozen_branch_fails_and_a_tie_does_not(old):
     old.write("branch.py", script("x * 2 if x.sum() > 40 else x"))
     old.write("ties.py", script("x.topk(2)[1]"))
@@ -37,6 +39,7 @@ def test_a_frozen_branch_fails_and_a_tie_does_not(old):
     assert [made.verdict(case) for case in ("branch", "ties")] == ["fail compare values", "pass"]
 
 
+@pytest.mark.slow
 def test_what_a_script_reads_is_noticed_without_audit_hooks(old):
     readers = {
         "opened": "float(open('data/' + 'a').read())",

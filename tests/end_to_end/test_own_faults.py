@@ -65,6 +65,7 @@ def test_a_string_tensor_gets_a_verdict(project):
     assert made.verdict("other", runtime="openvino") in ("fail compare values", "fail run crash")
 
 
+@pytest.mark.slow
 def test_a_large_output_is_compared_outside_the_controller_and_in_pieces(project):
     expand = (
         "g (float[1] x) => (float[125000000] y) { n = Constant <value = int64[1] {125000000}> () y = Expand(x, n) }"

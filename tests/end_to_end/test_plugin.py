@@ -62,6 +62,7 @@ def test_it_runs_and_is_reported(user, launcher):
     assert b"No Op registered for Unknown" in shown
 
 
+@pytest.mark.slow
 def test_its_errors_lead_to_a_line(user, antialias):
     told = user.command("explain", antialias, *IREE).text
     assert "fail at load (exception): failed to legalize operation onnx.Resize Stages" in told
@@ -69,6 +70,7 @@ def test_its_errors_lead_to_a_line(user, antialias):
     assert "Resize at net.py:13" in told
 
 
+@pytest.mark.slow
 def test_reduce_writes_a_script_that_fails_by_itself(user, antialias):
     assert "repro.py fails by itself" in user.command("reduce", antialias, *IREE, "--out", "bug").out
     left = onnx.load(user.folder / "bug" / "model.onnx").graph.node
@@ -79,6 +81,7 @@ def test_reduce_writes_a_script_that_fails_by_itself(user, antialias):
     assert (ended.returncode, "failed to legalize" in ended.stderr) == (1, True)
 
 
+@pytest.mark.slow
 def test_fix_saves_a_file_that_works(user):
     function = '<domain: "own", opset_import: ["": 18]> Twice (a) => (b) { b = Add(a, a) }'
     text = '<ir_version: 8, opset_import: ["": 18, "own": 1]> g (float[2] x) => (float[2] y) { y = own.Twice(x) }'

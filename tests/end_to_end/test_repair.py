@@ -66,6 +66,7 @@ def test_a_wrong_export_is_located_and_reduced(project):
     assert project.run("bug/repro.py", *ONE).verdict() == "fail compare values"
 
 
+@pytest.mark.slow
 def test_an_example_of_one_is_the_cause_and_no_layer_is_blamed(project):
     call = "(torch.randn(1, 4, 8),), dynamic_shapes=({0: torch.export.Dim('n', max=8)},), dynamo=True"
     project.write(
@@ -76,6 +77,7 @@ def test_an_example_of_one_is_the_cause_and_no_layer_is_blamed(project):
     assert "give an example of two" in told
 
 
+@pytest.mark.slow
 def test_an_edit_is_run_before_it_is_advised(project):
     call = "(torch.randn(2, 3),), input_names=['photo'], dynamic_shapes={'photo': {0: 'n'}}, dynamo=True"
     project.write("net.py", script(call=call))
@@ -84,6 +86,7 @@ def test_an_edit_is_run_before_it_is_advised(project):
     assert project.run("fixed/net.py", *DYNAMO, "--runtime", ORT).verdict() == "pass"
 
 
+@pytest.mark.slow
 def test_a_missing_operator_gets_its_decomposition(project):
     project.write("net.py", script("torch.sinc(x)"))
     told = project.command("fix", "net.py", *TORCHSCRIPT, "--runtime", ORT, "--out", "fixed").text
@@ -134,6 +137,7 @@ def test_a_repaired_cell_stays_a_failure_and_carries_its_remedy(project):
     assert "Celu" in made.cell(runtime="tvm").remedy
 
 
+@pytest.mark.slow
 def test_a_package_adds_a_rule(project):
     rule = '''
         """Write Celu my way."""

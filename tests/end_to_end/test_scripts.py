@@ -132,6 +132,7 @@ def test_notes(made, name, note):
     assert note not in " ".join(made.cell("imported", exporter="torchscript").notes)
 
 
+@pytest.mark.slow
 def test_arguments_and_the_choice_of_call(project):
     project.write(
         "export.py",
@@ -159,6 +160,7 @@ def test_a_script_that_runs_nowhere_is_the_users_error(project):
     assert "name the package that has it with --with" in " ".join(made.err.split())
 
 
+@pytest.mark.slow
 def test_dependencies_follow_each_release_without_changing_it(project):
     project.write(
         "boxes.py", script("torchvision.ops.box_area(x)", "import torchvision", "(torch.rand(3, 4),), 'm.onnx'")

@@ -33,6 +33,7 @@ def offline():
         yield {"UV_DEFAULT_INDEX": address, "UV_NO_CONFIG": "1", "UV_HTTP_RETRIES": "0", **unset}
 
 
+@pytest.mark.slow
 def test_downloads_are_announced_and_then_not_needed(project, store, offline):
     unreachable = project.run(*COMMAND, **offline)
     assert (unreachable.code, unreachable.cell().status) == (3, "error")
@@ -52,6 +53,7 @@ def test_an_install_that_was_cut_off_is_done_again(project, store):
     assert not list(store.glob("work/*"))
 
 
+@pytest.mark.slow
 def test_damaged_entries_are_made_again(project, store):
     assert project.run(*COMMAND).verdict() == "pass"
     for pattern in (
@@ -69,6 +71,7 @@ def test_damaged_entries_are_made_again(project, store):
     assert project.run(*COMMAND, "--no-cache").verdict() == "pass"
 
 
+@pytest.mark.slow
 def test_eviction_frees_the_space_and_keeps_the_results(project, store, offline):
     assert project.run(*COMMAND, "--disk-budget", "250MB").verdict() == "pass"
     second = project.run("relu.onnx", "--runtime", OPENCV5, "--disk-budget", "250MB")
@@ -80,6 +83,7 @@ def test_eviction_frees_the_space_and_keeps_the_results(project, store, offline)
     assert project.run(*COMMAND, **offline).verdict() == "pass"
 
 
+@pytest.mark.slow
 def test_two_runs_share_a_store_while_a_third_prunes_it(project, store):
     for number in range(12):
         project.model(f"many/m{number}", RELU.replace("2, 3", f"{number + 1}, 3"))

@@ -19,7 +19,10 @@ def mlp(outputs=10):
 net, x = mlp(), torch.randn(40, 48)
 """
 EXPORT = "torch.onnx.export(net, (x,), 'net.onnx', input_names=['x'])\n"
-QUANTISE = "from onnxruntime.quantization import quantize_dynamic\nquantize_dynamic('net.onnx', 'small.onnx')\n"
+# With all 8 bits, onnxruntime's products saturate on x86 processors that lack VNNI.
+QUANTISE = """from onnxruntime.quantization import quantize_dynamic
+quantize_dynamic('net.onnx', 'small.onnx', reduce_range=True)
+"""
 WHOLE = {
     "twins": MLP
     + "other = mlp()\n"
@@ -202,6 +205,7 @@ def test_a_graph_that_is_built_without_torch_is_judged_on_the_scripts_input(proj
     assert (made.verdict("built:div"), made.cell("built:div").input_set) == ("fail run crash", "test_data_set_0")
 
 
+@pytest.mark.slow
 def test_a_module_of_a_package_that_is_being_edited(project):
     project.write("pyproject.toml", '[project]\nname = "mynet"\nversion = "1"')
     project.write("src/mynet/__init__.py", "SCALE = 1")

@@ -187,6 +187,7 @@ def test_a_change_shows_each_runtimes_own_error(viewer, site):
 
 
 @pytest.mark.real
+@pytest.mark.slow
 def test_a_report_on_one_script_opens_on_the_answer(viewer, project):
     project.write("layers.py", "import torch\ndef spectrum(x):\n    return torch.fft.rfft(x).abs()\n")
     project.write("export.py", script("layers.spectrum(x)", before="import layers"))

@@ -75,6 +75,7 @@ def test_tract_takes_with_static_shapes_what_it_refuses_with_symbols(project):
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="it sends a signal")
+@pytest.mark.slow
 def test_a_crash_of_node_is_a_crash_of_the_cell(project):
     project.model("endless", ENDLESS, inputs=[np.float32([1])], outputs=[np.float32([1])])
     with project.start("run", "endless", "--runtime", WEB, "--out", "run", "--no-cache", "--timeout", "60") as process:
@@ -90,6 +91,7 @@ def test_a_crash_of_node_is_a_crash_of_the_cell(project):
         assert "SIGSEGV at run" in process.communicate()[0]
 
 
+@pytest.mark.slow
 def test_npm_is_asked_for_the_newest_release(project):
     project.model("model", "g (float[2] x) => (float[2] y) { y = Relu(x) }")
     assert project.run("model.onnx", "--runtime", f"{WEB},{ORT}").code == 0
