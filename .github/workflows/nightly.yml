@@ -65,7 +65,7 @@ jobs:
 
   slow-tests:
     runs-on: ubuntu-24.04
-    timeout-minutes: 40
+    timeout-minutes: 60
     permissions:
       contents: read
     steps:
