@@ -44,6 +44,9 @@ FROZEN = {
 }
 WHEN_TRACED = "(1 if torch.jit.is_tracing() else 0)"
 WRONG = {
+    "small_beside_huge": case(
+        f"(x.exp() + (x < 0) * 0.1) if {WHEN_TRACED} else torch.special.expm1(x) + 1", "torch.linspace(-3, 30, 40)"
+    ),
     "unstable": case(
         f"x.flip(1).sort(stable=True)[1].neg() + 49 if {WHEN_TRACED} else x.sort(stable=True)[1]",
         "torch.randint(3, (2, 50))",
@@ -54,6 +57,7 @@ WRONG = {
     "beside_a_mask": case(f"(x @ x.T) * (1 + 0.002 * {WHEN_TRACED}) - 1e4 * (1 - torch.eye(8))", "torch.randn(8, 4)"),
 }
 RIGHT = {
+    "unsigned_zeros": case(f"x < 0 if {WHEN_TRACED} else x.signbit()", "torch.randn(30)"),
     "ties": case("x.sort(descending=True), x.argsort(0), x.argmax(1), x.topk(9)", "torch.randint(4, (3, 90)).float()"),
     "any_order": case("x.topk(20, sorted=False)", "torch.randn(3, 90)"),
     "tiled_ties": case("x.topk(2, 1)[1]", "torch.arange(8).view(2, 4) % 3", more=LENGTH),

@@ -45,7 +45,12 @@ def forms(test, fed):
         yield model, {name: array for name, array in feed.items() if name not in fixed}, outputs
 
 
-@pytest.mark.parametrize("name", sorted(set(catalogue.own()) - FOR_PATTERNS))
+def marked(name):
+    """These two apply to most of the node tests."""
+    return pytest.param(name, marks=[pytest.mark.slow] if name in ("function_body", "fold_constants") else [])
+
+
+@pytest.mark.parametrize("name", [marked(name) for name in sorted(set(catalogue.own()) - FOR_PATTERNS)])
 def test_a_rule_declines_or_is_right(name):
     rule, applied, wrong = catalogue.own()[name], 0, []
     fed = {"fold_constants": None, "constant_last": 1, "unroll_loop": 2}.get(name, 0)

@@ -3,7 +3,7 @@
 import pytest
 
 from onnx_matrix.verdicts.fault import Witness, is_open, whose
-from onnx_matrix.verdicts.verdict import Verdict
+from onnx_matrix.verdicts.verdict import MAY_BE_ROUNDING, Verdict
 
 
 def witness(text, alike=False):
@@ -16,6 +16,7 @@ WRONG = witness("fail compare values", alike=True)
 OTHERWISE_WRONG = witness("fail compare values")
 REFUSES = witness("fail load exception")
 REFUSES_LATER = witness("fail run exception", alike=True)
+NEARLY = Witness(Verdict(status="fail", stage="compare", symptom="values", notes=(MAY_BE_ROUNDING,)), alike=True)
 UNASKED = None
 
 
@@ -40,6 +41,9 @@ UNASKED = None
         (WRONG, [RIGHT], True, REFUSES, "runtime"),
         (WRONG, [WRONG], True, REFUSES, "exporter"),
         (WRONG, [OTHERWISE_WRONG], True, REFUSES, None),
+        (NEARLY, [], True, RIGHT, "runtime"),
+        (NEARLY, [NEARLY], True, RIGHT, None),
+        (NEARLY, [], True, NEARLY, None),
         (REFUSES_LATER, [], True, REFUSES_LATER, "exporter"),
         (witness("fail run exception"), [], True, witness("fail run exception"), None),
     ],

@@ -31,7 +31,8 @@ def whose(cell: Verdict, siblings: Sequence[Witness], valid: bool | None, evalua
         return _evident(cell, siblings, valid) if _can_be_blamed(cell) else None
     works_elsewhere = any(other.right for other in siblings)
     if MAY_BE_ROUNDING in cell.notes:
-        return Fault.RUNTIME if not evaluator.alike and (evaluator.right or works_elsewhere) else None
+        alone = not any(other.alike for other in (evaluator, *siblings))
+        return Fault.RUNTIME if alone and (evaluator.right or works_elsewhere) else None
     if evaluator.alike:
         # A runtime that departs from the standard may happen to agree with torch.
         return None if works_elsewhere else Fault.EXPORTER

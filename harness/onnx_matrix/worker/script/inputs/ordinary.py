@@ -127,7 +127,8 @@ def negated(each: Input, like: Any, generator: Any) -> Any:
 
 
 def _scaled(factor: Callable[[Input], float]) -> Change:
-    return lambda each, like, generator: each.tensor(as_doubles(like) * factor(each), like)
+    # Adding zero turns -0.0, which a negative value times zero gives, into the zero that people feed a model.
+    return lambda each, like, generator: each.tensor(as_doubles(like) * factor(each) + 0.0, like)
 
 
 def _larger(each: Input) -> float:

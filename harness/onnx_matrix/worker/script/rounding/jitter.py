@@ -21,6 +21,7 @@ _BASIC |= {"float", "bfloat16", "reciprocal", "subtract", "multiply", "divide"}
 _ELEMENTWISE = {"sin", "cos", "tan", "asin", "acos", "atan", "atan2", "sinh", "cosh", "tanh", "asinh", "acosh", "atanh"}
 _ELEMENTWISE |= {"arccos", "arcsin", "exp", "exp2", "expm1", "log", "log2", "log10", "log1p", "pow", "rsqrt", "erf"}
 _ELEMENTWISE |= {
+    "i0",
     "remainder",
     "fmod",
     "mod",
@@ -89,7 +90,7 @@ class Jitter:
 
     def _moved(self, name: str, function: Any, given: Any, results: dict[str, Any]) -> dict[str, Any]:
         """Each result that has an inexact value, with those moved."""
-        elementwise = name in _BASIC or name in _ELEMENTWISE or (name in _SATURATING and name != "log_softmax")
+        elementwise = _is_elementwise(name)
         longest = max(leaf.numel() for leaf in leaves((given, results)).values() if is_inexact(leaf))
         large = name in ("linear", "matmul", "bmm", "addmm") and longest > _LARGE
         wide = (
@@ -138,6 +139,12 @@ class Jitter:
             values = np.resize(np.roll(_pattern, -start)[: len(_pattern) - 1 - 2 * (start % 1000)], count)
         dtype = like.real.dtype if like.is_complex() else like.dtype
         return torch.from_numpy(values * self._sign).reshape(like.shape).to(like.device, dtype)
+
+
+def _is_elementwise(name: str) -> bool:
+    if "softmax" in name or "logsumexp" in name:
+        return False
+    return name in _BASIC or name in _ELEMENTWISE or name in _SATURATING or name.startswith("special_")
 
 
 def _epsilon(like: Any, ulps: int, in_half: int) -> float:
