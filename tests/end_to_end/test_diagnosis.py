@@ -58,6 +58,7 @@ def test_fix_saves_a_file_that_works(project):
     assert project.run("fixed/model.onnx", "--runtime", OPENCV4).verdict() == "pass"
 
 
+@pytest.mark.slow
 def test_fix_says_what_static_shapes_cost(project):
     call = "(torch.randn(2, 3),), 'm.onnx', input_names=['x'], dynamic_axes={'x': {0: 'batch'}}"
     project.write("export.py", script("x / len(x)", call=call))

@@ -203,6 +203,7 @@ def test_dynamo(shared_project):
     assert [made.verdict(name) for name in ("bounded", "derived_dim", "ties")] == ["pass"] * 3
 
 
+@pytest.mark.slow
 def test_opsets_that_decompose_otherwise_share_no_capture(project):
     project.write("net.py", script("x * x.max().item()"))
     made = project.run("net.py", *NEW, "--exporter", "dynamo", "--opset", "18,20,23")

@@ -29,6 +29,7 @@ def test_working_cells_are_timed_beside_eager_torch_and_nothing_else_changes(pro
 
 
 @pytest.mark.real
+@pytest.mark.slow
 def test_a_timing_that_fails_changes_no_verdict(project):
     project.write("export.py", script("assert torch.is_grad_enabled(), 'only with gradients'\nreturn x.relu()"))
     made = project.run("export.py", *ONE, "--measure", "--require-pass")

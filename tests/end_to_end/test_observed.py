@@ -7,7 +7,7 @@ import pytest
 
 import onnx_matrix
 
-pytestmark = pytest.mark.real
+pytestmark = [pytest.mark.real, pytest.mark.slow]
 
 ROWS = list(csv.DictReader(Path(__file__).with_name("observed.csv").read_text().splitlines()))
 CASES = sorted({row["case"] for row in ROWS})

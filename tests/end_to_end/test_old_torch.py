@@ -20,6 +20,7 @@ def old(project):
     return project
 
 
+@pytest.mark.slow
 def test_the_custom_relu_exports_on_1_2_and_not_on_1_5(old):
     made = old.run("custom_relu_no_domain", "--torch", "1.2.0,1.5.1", *AXES)
     assert [made.verdict(torch=each) for each in ("1.2.0", "1.5.1")] == ["fail load exception", "fail export exception"]

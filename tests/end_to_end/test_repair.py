@@ -40,6 +40,7 @@ def test_explain_lists_every_operator_that_the_exporter_lacks(project, axes):
     assert [f"net.py:{line}" in told for line in (5, 6, 7)] == [True] * 3
 
 
+@pytest.mark.slow
 def test_every_obstacle_in_a_runtime_is_listed_and_rewritten(project):
     forward = "y = torch.celu(x)\ny = RECURRENT(y)[0]\nreturn torch.linalg.det(y + torch.eye(3))"
     before = "RECURRENT = torch.nn.GRU(3, 3).eval().requires_grad_(False)"
