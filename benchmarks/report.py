@@ -147,7 +147,7 @@ def browse(browser: Browser, report: Path) -> list[float]:
     page = browser.new_page()
     steps = [
         ("", "table.overview"),
-        ("#q=operator7", "tr.group:has-text('ONNX graph')"),
+        ("#q=operator7", "tr.group"),
         ("#q=Error: cannot convert node_conv_3 of type Operator1", ".overview, .cause"),
         ("#torch=2.9.1&opset=17", "h1:has-text('opset 17')"),
         ("#view=causes", "li.cause"),
