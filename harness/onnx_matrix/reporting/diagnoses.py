@@ -16,6 +16,7 @@ from onnx_matrix.repair.rewriting import Rewritten
 from onnx_matrix.reporting.screen import Screen, Style
 from onnx_matrix.reporting.text import counted, one_line
 from onnx_matrix.verdicts.lossy import blames_reduction
+from onnx_matrix.verdicts.verdict import ON_AN_EXTREME
 
 _FAULTS = {
     Fault.EXPORTER: "the exporter's fault",
@@ -136,7 +137,8 @@ def _price(screen: Screen, costs: Sequence[str], cells: Sequence[Cell], indent: 
     if costs:
         screen.paragraph(f"cost: {'; '.join(costs)}", indent=indent, hang=2)
     screen.paragraph(f"verified in {', '.join(' '.join(cell.column) for cell in cells)}", indent=indent, hang=2)
-    for message in dict.fromkeys(cell.message for cell in cells if cell.status != Status.PASS):
+    extremes = [note for cell in cells for note in cell.notes if note.startswith(ON_AN_EXTREME)]
+    for message in dict.fromkeys([*(cell.message for cell in cells if cell.status != Status.PASS), *extremes]):
         screen.paragraph(f"caveat: {message}", indent=indent, hang=2)
 
 

@@ -10,7 +10,7 @@ from onnx_matrix.targets.runtime import Errors
 from onnx_matrix.verdicts import interface, messages
 from onnx_matrix.verdicts.compare import of_output
 from onnx_matrix.verdicts.facts import Exported, Inferred
-from onnx_matrix.verdicts.verdict import PASS, Verdict, broken, describe, of_ending, unverified
+from onnx_matrix.verdicts.verdict import ON_AN_EXTREME, PASS, Verdict, broken, describe, of_ending, unverified
 from onnx_matrix.worker.protocol import Compared, End, InputSet, Pair, Reference
 
 VALID = "valid"
@@ -127,7 +127,7 @@ def of_inference(
             elif verdict.status == Status.FAIL and (
                 lenient or (_overflows(described, index, compared) and not extremes)
             ):
-                notes.append(f"on an extreme input ({described.about}): {verdict.message}")
+                notes.append(f"{ON_AN_EXTREME} ({described.about}): {verdict.message}")
                 break
             elif verdict.status == Status.FAIL and described.doubtful and (stopped or verdict.symptom == Symptom.SHAPE):
                 doubt = (

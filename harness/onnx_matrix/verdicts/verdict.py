@@ -28,6 +28,7 @@ class Verdict(Struct, frozen=True, kw_only=True):
 
 PASS = Verdict(status=Status.PASS)
 MAY_BE_ROUNDING = "the error is close to what rounding allows"
+ON_AN_EXTREME = "on an extreme input"
 
 
 def unverified(message: str) -> Verdict:
