@@ -115,6 +115,7 @@ BRANCH = case("x / 255 if x.max() > 2 else x", IMAGE)
 OTHERS = {
     "overflows": case(OVERFLOW, "torch.randn(9) + 0.3"),
     "overflows_and_asks": HEADER.format("extremes = true") + case(OVERFLOW, "torch.randn(9) + 0.3"),
+    "minus_zero": case(f"((x if {WHEN_TRACED} else 1 / x) < 0).float()", "torch.randn(9) + 0.3"),
     "ranged": HEADER.format("ranges = { x = [0, 1] }") + BRANCH,
     "ranged_wider": HEADER.format("ranges = { x = [0, 9] }") + BRANCH,
     "own_inputs": BRANCH.replace("class Net", f"OTHER_INPUTS = [({IMAGE},)]\nclass Net"),
@@ -183,6 +184,11 @@ def test_extremes_are_a_note_unless_the_case_asks(traced):
     assert traced.verdict("overflows") == "pass"
     assert "on an extreme input" in " ".join(traced.cell("overflows").notes)
     assert traced.verdict("overflows_and_asks") == "fail compare values"
+
+
+def test_negative_zero_is_an_extreme(traced):
+    assert traced.verdict("minus_zero") == "pass"
+    assert "on an extreme input (negative zeros)" in " ".join(traced.cell("minus_zero").notes)
 
 
 def test_a_range_or_the_users_own_inputs_bound_the_search(traced):

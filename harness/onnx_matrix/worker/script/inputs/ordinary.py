@@ -100,6 +100,7 @@ class Deriver:
         positive = [path for path in unbounded if self.inputs[path].positive]
         for name, about, change, paths in (
             ("negative", "negatives where the example has none", _scaled(lambda each: -1.7), positive),
+            ("minus-zero", "negative zeros", _minus_zero, floats),
             ("huge", "floats near the largest that there are", _huge, unbounded),
             ("non-finite", "NaN and infinities", _non_finite, unbounded),
         ):
@@ -151,6 +152,10 @@ def _padding_ids(model: Any) -> list[int]:
 
 def _at_bounds(each: Input, like: Any, generator: Any) -> Any:
     return each.tensor(generator.choice(each.bounds, as_doubles(like).shape), like) if each.bounds else like
+
+
+def _minus_zero(each: Input, like: Any, generator: Any) -> Any:
+    return each.tensor(np.full(as_doubles(like).shape, -0.0), like)
 
 
 def _huge(each: Input, like: Any, generator: Any) -> Any:
