@@ -2,10 +2,11 @@
 
 It takes the newest cell of each case, exporter, runtime version and symptom. CASE is as it was given to the run.
 Where the plain script's own inputs show nothing, it is also given the input that the cell failed on.
+With `--changed BASELINE` it checks every cell whose verdict is not the baseline's, whatever that verdict is.
 """
 
+import argparse
 import shutil
-import sys
 import tempfile
 from collections import Counter, defaultdict
 from pathlib import Path
@@ -19,13 +20,14 @@ from onnx_matrix.diagnosis.explain import failing_input
 from onnx_matrix.engine.engine import Engine
 from onnx_matrix.engine.resources import Resources
 from onnx_matrix.planning.jobs import Job, Task, only
+from onnx_matrix.records.cell import Cell
 
 
 def outcome(yardstick: Yardstick, job: Job) -> str:
     """Of a job of one cell."""
     [task], [runtime] = job.tasks, job.runtimes
     if not yardstick.runnable(job, task):
-        return "not exported"
+        return "another opset" if (yardstick.place(job, task) / "exported").exists() else "not exported"
     ended = yardstick.run(runtime, job.case.kernels, [yardstick.place(job, task)])
     return f"signal {-ended.returncode}" if ended.returncode < 0 else ended.stdout.strip().rpartition("\n")[2]
 
@@ -39,15 +41,27 @@ def with_its_input(engine: Engine, yardstick: Yardstick, job: Job) -> str:
     return outcome(yardstick, job)
 
 
-def main(folder: str, *cases: str) -> None:
-    found = {
-        (cell.case, cell.exporter, cell.runtime, cell.runtime_version, cell.symptom): cell
-        for cell in onnx_matrix.load(folder).cells
-        if cell.torch
-        and cell.status == "fail"
-        and cell.stage != "export"
-        and (cell.stage == "compare" or cell.symptom == "crash")
-    }
+def expected(cell: Cell) -> str:
+    """How the plain scripts' answer starts, if they agree."""
+    if cell.status != "fail":
+        return "right"
+    if cell.stage == "export":
+        return "another opset" if cell.symptom == "wrong_opset" else "not exported"
+    return "signal" if cell.symptom == "crash" else "wrong" if cell.stage == "compare" else "refused"
+
+
+def main(folder: str, cases: list[str], changed: str | None) -> None:
+    run = onnx_matrix.load(folder)
+    found: dict[object, Cell]
+    if changed:
+        keys = {change.key for change in onnx_matrix.diff(changed, run).changes if change.old and not change.against}
+        found = {cell.key: cell for cell in run.cells if cell.key in keys and cell.status != "skip"}
+    else:
+        found = {
+            (cell.case, cell.exporter, cell.runtime, cell.runtime_version, cell.symptom): cell
+            for cell in run.cells
+            if cell.torch and expected(cell) in ("wrong", "signal")
+        }
     runtimes = sorted({f"{cell.runtime}=={cell.runtime_version}" for cell in found.values()})
     releases = sorted({cell.torch for cell in found.values() if cell.torch})
     planned = plan(cases, grid="full", torch=releases, runtime=runtimes)
@@ -66,13 +80,17 @@ def main(folder: str, *cases: str) -> None:
             yardstick.export(batch)
         for cell in found.values():
             [job] = only(jobs[cell.case, cell.torch or ""], {cell.key})
-            if (said := outcome(yardstick, job)) == "right":
+            if (said := outcome(yardstick, job)) == "right" and cell.status == "fail":
                 said = with_its_input(engine, yardstick, job)
-            agrees = said.startswith("signal" if cell.symptom == "crash" else "wrong")
+            agrees = said.startswith(expected(cell))
             tally[agrees] += 1
             print(f"{'confirmed' if agrees else 'NOT CONFIRMED'}: {cell.key}: {said}", flush=True)
     print(f"{tally[True]} of {tally.total()} confirmed")
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", metavar="RUN")
+    parser.add_argument("cases", metavar="CASE", nargs="*")
+    parser.add_argument("--changed", metavar="BASELINE")
+    main(**vars(parser.parse_args()))
