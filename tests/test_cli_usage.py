@@ -74,6 +74,7 @@ def command(project, monkeypatch, capsys):
         ("bisect a.py --over torch --range 2.5..2.1", "an older release and then a newer one"),
         ("bisect a.py --over opset --range 1..999999999", "limit of 1 to 99"),
         ("bisect a.py", "--over"),
+        ("bisect custom_relu --over torch", "name one of them (custom_relu_aten_fallback, custom_relu_no_domain, "),
         ("show papers", "papers"),
         ("envs prune torch-9", "unknown environment"),
         ("rnu", "rnu"),

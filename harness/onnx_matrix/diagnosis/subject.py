@@ -46,8 +46,9 @@ class Subject(Struct, frozen=True):
 def jobs_of(engine: Engine, request: Request) -> list[Job]:
     """The request's jobs, newest torch first."""
     jobs = plan_for(engine, request).jobs
-    if len(names := {job.case.name for job in jobs}) > 1:
-        raise UsageError(f"{request.cases[0]} holds {len(names)} cases: name one of them")
+    if len(names := sorted({job.case.name for job in jobs})) > 1:
+        some = ", ".join(names[:10]) + (", ..." if len(names) > 10 else "")
+        raise UsageError(f"{request.cases[0]} holds {len(names)} cases: name one of them ({some})")
     return list(reversed(jobs))
 
 
