@@ -137,3 +137,23 @@ def test_the_cuda_operator_records_what_was_built_and_what_ran(run):
 def test_no_compiler_is_a_skip_that_says_so(serial_run_without_compiler):
     assert verdicts(serial_run_without_compiler, CUDA, OLD) == everywhere(("skip", "environment"))
     assert "no C++ compiler" in cells(serial_run_without_compiler, CUDA, OLD)[ORT].message
+
+
+def test_an_opencv_layer_that_only_opencv_knows_of_survives_the_garbage_collector(tmp_path):
+    model = shutil.copy(corpus() / "onnx_files" / "custom_node.onnx", tmp_path / "net.onnx")
+    (tmp_path / "net.toml").write_text('kernels = "kernels.py"')
+    (tmp_path / "kernels.py").write_text(
+        "import gc, weakref, cv2\n"
+        "def register_opencv():\n"
+        "    class Layer:\n"
+        "        def __init__(self, params, blobs): pass\n"
+        "        def getMemoryShapes(self, inputs): return inputs\n"
+        "        def forward(self, inputs): return [inputs[0].clip(0)]\n"
+        "    for name in ('ai.onnx.contrib.MyReLU', 'MyReLU'): cv2.dnn_registerLayer(name, Layer)\n"
+        "    alive = weakref.ref(Layer)\n"
+        "    del Layer\n"
+        "    gc.collect()\n"
+        "    assert alive()\n"
+    )
+    run = onnx_matrix.run(model, runtime=[OPENCV4, OPENCV5], out=tmp_path / "run").run
+    assert [(cell.status, cell.symptom) for cell in run.cells] == [("partial", "unverified")] * 2

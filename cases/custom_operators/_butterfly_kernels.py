@@ -20,23 +20,25 @@ def register_onnxruntime():
     return get_library_path()
 
 
+# At the top level, since OpenCV keeps no reference to it.
+class ButterflyLayer:
+    def __init__(self, params, blobs):
+        self.scale = params["scale"]
+
+    def getMemoryShapes(self, inputs):
+        return [inputs[0], inputs[0]]
+
+    def forward(self, inputs):
+        a, b = inputs
+        return [a + self.scale * b, a - self.scale * b]
+
+
 def register_opencv():
     import cv2
 
-    class Butterfly:
-        def __init__(self, params, blobs):
-            self.scale = params["scale"]
-
-        def getMemoryShapes(self, inputs):
-            return [inputs[0], inputs[0]]
-
-        def forward(self, inputs):
-            a, b = inputs
-            return [a + self.scale * b, a - self.scale * b]
-
     # OpenCV 4 looks for the first name, and OpenCV 5.1 for the second.
     for name in ("acme.butterfly", "butterfly"):
-        cv2.dnn_registerLayer(name, Butterfly)
+        cv2.dnn_registerLayer(name, ButterflyLayer)
 
 
 def register_tvm():

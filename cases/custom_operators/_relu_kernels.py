@@ -18,22 +18,24 @@ def register_onnxruntime():
     return get_library_path()
 
 
+# At the top level, since OpenCV keeps no reference to it.
+class MyReLULayer:
+    def __init__(self, params, blobs):
+        pass
+
+    def getMemoryShapes(self, inputs):
+        return [inputs[0]]
+
+    def forward(self, inputs):
+        return [np.maximum(inputs[0], 0)]
+
+
 def register_opencv():
     import cv2
 
-    class MyReLU:
-        def __init__(self, params, blobs):
-            pass
-
-        def getMemoryShapes(self, inputs):
-            return [inputs[0]]
-
-        def forward(self, inputs):
-            return [np.maximum(inputs[0], 0)]
-
     # OpenCV 4 looks for the first name, and OpenCV 5.1 for the second.
     for name in ("ai.onnx.contrib.MyReLU", "MyReLU"):
-        cv2.dnn_registerLayer(name, MyReLU)
+        cv2.dnn_registerLayer(name, MyReLULayer)
 
 
 def register_tvm():

@@ -20,23 +20,25 @@ def register_onnxruntime():
     return get_library_path()
 
 
+# At the top level, since OpenCV keeps no reference to it.
+class ScaledAddLayer:
+    def __init__(self, params, blobs):
+        self.scale = params["scale"]
+
+    # OpenCV 5.1 never calls this. It assumes one output for each input, and then fails an assertion.
+    def getMemoryShapes(self, inputs):
+        return [inputs[0]]
+
+    def forward(self, inputs):
+        return [inputs[0] + self.scale * inputs[1]]
+
+
 def register_opencv():
     import cv2
 
-    class ScaledAdd:
-        def __init__(self, params, blobs):
-            self.scale = params["scale"]
-
-        # OpenCV 5.1 never calls this. It assumes one output for each input, and then fails an assertion.
-        def getMemoryShapes(self, inputs):
-            return [inputs[0]]
-
-        def forward(self, inputs):
-            return [inputs[0] + self.scale * inputs[1]]
-
     # OpenCV 4 looks for the first name, and OpenCV 5.1 for the second.
     for name in ("acme.scaled_add", "scaled_add"):
-        cv2.dnn_registerLayer(name, ScaledAdd)
+        cv2.dnn_registerLayer(name, ScaledAddLayer)
 
 
 def register_tvm():

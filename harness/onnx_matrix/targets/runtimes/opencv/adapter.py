@@ -11,6 +11,18 @@ import numpy as np
 # Here, since calling it in a forked child hangs.
 cv2.setNumThreads(1)
 
+# OpenCV takes no reference to a registered class, and crashes if the garbage collector has had it.
+_layers: list[type] = []
+_register_layer = cv2.dnn_registerLayer
+
+
+def _register_and_keep(name: str, layer: type) -> None:
+    _layers.append(layer)
+    _register_layer(name, layer)
+
+
+cv2.dnn_registerLayer = _register_and_keep
+
 
 def load(model: Any) -> Callable[[dict[str, Any]], list[Any]]:
     if getattr(model, "threads", 1) > 1:
