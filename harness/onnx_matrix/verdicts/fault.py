@@ -33,12 +33,12 @@ def whose(cell: Verdict, siblings: Sequence[Witness], valid: bool | None, evalua
     if MAY_BE_ROUNDING in cell.notes:
         alone = not any(other.alike for other in (evaluator, *siblings))
         return Fault.RUNTIME if alone and (evaluator.right or works_elsewhere) else None
-    if evaluator.alike:
+    if evaluator.right:
+        return Fault.RUNTIME
+    if evaluator.alike or (cell.stage == Stage.COMPARE and any(other.alike for other in siblings)):
         # A runtime that departs from the standard may happen to agree with torch.
         return None if works_elsewhere else Fault.EXPORTER
-    if evaluator.right or works_elsewhere:
-        return Fault.RUNTIME
-    return Fault.EXPORTER if cell.stage == Stage.COMPARE and any(other.alike for other in siblings) else None
+    return Fault.RUNTIME if works_elsewhere else None
 
 
 def _can_be_blamed(cell: Verdict) -> bool:
