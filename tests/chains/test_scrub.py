@@ -25,8 +25,13 @@ STORE = "/people/zoë/my (own) store"
         ("node /layer/Conv: 1/2", "node /layer/Conv: 1/2"),
         ("/another/copy/onnx_matrix/worker/main.py", "onnx_matrix/worker/main.py"),
         ("using CUDA_HOME='/somewhere/cuda-13'", "using CUDA_HOME='.../cuda-13'"),
+        (
+            "[2/3] /opt/cuda-13/bin/nvcc -isystem /opt/py/include/python3.8",
+            "[2/3] .../bin/nvcc -isystem .../include/python3.8",
+        ),
+        ("14: _call\n      at /build/Python/callproc.c:923:17", "14: _call\n      at .../callproc.c:923:17"),
     ],
-    ids=range(13),
+    ids=range(15),
 )
 def test_this_machines_paths_go_and_nothing_else(monkeypatch, text, expected):
     monkeypatch.setenv("HOME", "/people/zoë")

@@ -11,7 +11,10 @@ from onnx_matrix.worker.protocol import WORKER
 # A cached run may come from another copy of onnx-matrix.
 _ANY_WORKER = re.compile(r"(?<![\w.])/[^\s\"'<>()]*/(?=onnx_matrix/(?:worker|targets)/)")
 _ON_WINDOWS = re.compile(r"\b[A-Za-z]:\\[^\n\"'<>|:]*")
-_CUDA_HOME = re.compile(r"(?<=CUDA_HOME=')/[^']*/")
+# The folders of CUDA, in torch's warning and in a build's commands; of a compiler's headers; and of a native frame.
+_TOOLS = re.compile(
+    r"(?<=CUDA_HOME=')/[^']*/|(?<![\w./])/\S*/(?=bin/nvcc\b)|(?<=-isystem )/\S*/(?=include\b)|(?<=   at )/\S*/"
+)
 _INSTALLED = re.compile(r"(?<![\w.])(?:[A-Za-z]:)?/[^\s\"'<>()]*/(?:site-packages|dist-packages|lib/python3\.\d+)/")
 
 
@@ -38,7 +41,7 @@ class Scrubber:
         text, directory = self._store.sub("", self._shipped.sub("", text)), self._shipped.sub("", directory)
         for prefix, shown in self._prefixes[:2]:
             text = text.replace(prefix, shown)
-        text = _CUDA_HOME.sub(".../", _ANY_WORKER.sub("", _INSTALLED.sub("", text)))
+        text = _TOOLS.sub(".../", _ANY_WORKER.sub("", _INSTALLED.sub("", text)))
         for prefix, shown in (
             (f"{directory}/", ""),
             self._prefixes[2],
