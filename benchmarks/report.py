@@ -36,6 +36,13 @@ GRID = [
     if exporter == Exporter.TORCHSCRIPT or age >= 5
 ]
 REPEATS = 5
+FIRST_FRAME = """
+window.firstFrame = new Promise((done) => {
+  const painted = () => requestAnimationFrame(() => setTimeout(() => done(performance.now())));
+  const look = () => document.querySelector("table.overview") && painted();
+  new MutationObserver(look).observe(document, { childList: true, subtree: true });
+});
+"""
 WRITE = """
 import sys, time
 from pathlib import Path
@@ -143,10 +150,16 @@ def seconds_until(page: Page, address: str, selector: str) -> float:
     return time.perf_counter() - start
 
 
+def seconds_to_open(page: Page, report: Path) -> float:
+    """By the page's own clock, which leaves out the time that Playwright takes to set itself up in a new page."""
+    page.add_init_script(FIRST_FRAME)
+    page.goto(report.as_uri())
+    return float(page.evaluate("firstFrame")) / 1000
+
+
 def browse(browser: Browser, report: Path) -> list[float]:
     page = browser.new_page()
     steps = [
-        ("", "table.overview"),
         ("#q=operator7", "tr.group"),
         ("#q=Error: cannot convert node_conv_3 of type Operator1", ".overview, .cause"),
         ("#torch=2.9.1&opset=17", "h1:has-text('opset 17')"),
@@ -154,7 +167,8 @@ def browse(browser: Browser, report: Path) -> list[float]:
         ("#view=operators", "table.operators"),
         ("#case=case_00001", "table.grid"),
     ]
-    usable, *later = (seconds_until(page, report.as_uri() + address, selector) for address, selector in steps)
+    usable = seconds_to_open(page, report)
+    later = [seconds_until(page, report.as_uri() + address, selector) for address, selector in steps]
     page.close()
     return [usable, max(later)]
 

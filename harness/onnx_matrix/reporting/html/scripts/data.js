@@ -31,22 +31,29 @@ causes.forEach((cause, index) => Object.assign(cause, { index, cells: [] }));
 /** A run of one script, or a few, has room to open on what fails. */
 export const isSmall = cases.length <= 5;
 
-const exported = data.exports.case.map((subject, i) => ({
-  case: cases[subject],
-  ...Object.fromEntries(exportAxes.map(({ name }) => [name, data.exports[name][i]])),
-  graph: data.graphs[data.exports.graph[i]],
-  environment: data.environments[data.exports.environment[i]],
-  log: data.exports.log[i],
-}));
+// These two loops are most of the wait for a large run. Indexing an array by null would take a slow path.
+const pointedAt = (table, index) => (index === null ? undefined : table[index]);
+const { exports: exportColumns, cells: cellColumns, environments, verdicts } = data;
 
-export const cells = data.cells.export.map((index, i) => {
+const exported = exportColumns.case.map((subject, i) => {
+  const made = {
+    case: cases[subject],
+    graph: data.graphs[exportColumns.graph[i]],
+    environment: pointedAt(environments, exportColumns.environment[i]),
+    log: exportColumns.log[i],
+  };
+  for (const { name } of exportAxes) made[name] = exportColumns[name][i];
+  return made;
+});
+
+export const cells = cellColumns.export.map((index, i) => {
   const cell = {
     export: exported[index],
-    runtime: runtimes[data.cells.runtime[i]],
-    verdict: data.verdicts[data.cells.verdict[i]],
-    cause: causes[data.cells.cause[i]],
-    environment: data.environments[data.cells.environment[i]],
-    log: data.cells.log[i],
+    runtime: runtimes[cellColumns.runtime[i]],
+    verdict: verdicts[cellColumns.verdict[i]],
+    cause: pointedAt(causes, cellColumns.cause[i]),
+    environment: pointedAt(environments, cellColumns.environment[i]),
+    log: cellColumns.log[i],
   };
   cell.export.case.cells.push(cell);
   cell.cause?.cells.push(cell);

@@ -50,8 +50,12 @@ export function paged(items, size, add) {
   };
   button.addEventListener("click", () => more(Math.max(size, 100))[0].querySelector("a, summary")?.focus());
   more(Math.min(size, SCREENFUL));
-  // What is below the fold can wait until the rest has been painted, and is spared if the reader has typed on.
-  if (size > SCREENFUL) requestAnimationFrame(() => setTimeout(() => button.isConnected && more(size - SCREENFUL)));
+  // What is below the fold comes a screenful to a frame, so that typing never waits for it, and spares it.
+  const later = () => {
+    if (shown >= Math.min(size, items.length)) return;
+    requestAnimationFrame(() => setTimeout(() => button.isConnected && (more(Math.min(SCREENFUL, size - shown)), later())));
+  };
+  later();
   return button;
 }
 
