@@ -16,9 +16,11 @@ from onnx_matrix.reporting.causes import causes
 from onnx_matrix.reporting.search import Errors
 
 SITE = Path(__file__).parent.parent / "reports" / "index.html"
-# An exception as Python prints it. OpenCV goes on in lines that begin with ">".
+# An exception as Python prints it. OpenCV goes on in lines that begin with ">", and tract under "Caused by:".
 RAISED = re.compile(
-    r"^[\w.]*(?:Error|error|Exception|Fail|Invalid\w+|Implemented|Node|Unsupported)(?:: .*|$)(?:\n>.*)*", re.M
+    r"^[\w.]*(?:Error|error|Exception|Fail|Invalid\w+|Implemented|Node|Unsupported)(?:: .*|$)"
+    r"(?:\n>.*|\n\nCaused by:(?:\n    .*)+)*",
+    re.M,
 )
 OTHER_MODEL = (
     (r"(opset(?: version)?) \d+", r"\1 15"),

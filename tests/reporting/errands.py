@@ -13,10 +13,16 @@ ERRORS = {
     "'getLayerInstance'": "grid_sample_opset",
     "tvm.error.OpNotImplemented: The following operators are not supported for frontend ONNX: GRU": "gru_reset_gate",
     "Dilation not supported for AutoPadType": "same_padding_dilated",
+    'TractError: Translating node #41 "/decoder/Col2Im" Unimplemented(Col2Im) ToTypedTranslator': "fold_col2im",
+    # Other causes have this error with other sizes.
+    "Can't create a session. ERROR_CODE: 6, ERROR_MESSAGE: [ShapeInferenceError] Can't merge shape info. Both inferred "
+    "and declared dimension have values but they differ. "
+    "Inferred=4 Declared=0 Dimension=0": "addmm_beta_then_batchnorm",
 }
 UNKNOWN_ERRORS = (
     "Exporting the operator 'aten::frobnicate' to ONNX opset version 17 is not supported.",
     "OpNotImplemented: The following operators are not supported for frontend ONNX: Frobnicate",
+    'TractError: Translating node #4 "/net/Frobnicate" Unimplemented(Frobnicate) ToTypedTranslator',
     "ModuleNotFoundError: No module named 'requests'",
 )
 NAMES = {

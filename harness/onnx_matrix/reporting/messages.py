@@ -9,6 +9,8 @@ LONGEST = 20_000
 INCIDENTAL = (
     (r" ?\(input set: .*\)$", ""),
     (r"^output [^:]{1,80}:", "output:"),
+    # As tract prints it, and as a cell says it.
+    (r"\bUnimplemented\((\w+)\)", r"the operator \1 is not implemented"),
     # Node and value names, as onnxruntime, OpenCV and the two exporters spell them.
     (r"\b([Nn]ame ?[:=]? ?)(['\"]).{0,200}?\2", r"\1_"),
     (r"\b([Nn]ode ?:? ?|[Ll]ayer |[Ii]nput |[Oo]utput |model )(['\"]).{0,200}?\2", r"\1_"),

@@ -48,11 +48,11 @@ class Errors:
 
     def __init__(self, causes: Sequence[Cause]) -> None:
         self._entries = [
-            (cause, message, _terms(text), {cell.blame.op for cell in cause.cells if cell.blame})
+            (cause, messages, _terms(text), _names(text), {cell.blame.op for cell in cause.cells if cell.blame})
             for cause in causes
-            for text, message in {signature(each): each for each in _messages(cause)}.items()
+            for text, messages in grouped((signature(each), each) for each in _messages(cause)).items()
         ]
-        counts = Counter(term for _, _, terms, _ in self._entries for term in terms)
+        counts = Counter(term for _, _, terms, _, _ in self._entries for term in terms)
         self._weights = {term: math.log(1 + len(self._entries) / count) for term, count in counts.items()}
 
     def closest(self, error: str) -> list[Match]:
@@ -60,18 +60,21 @@ class Errors:
         query = _terms(signature(error))
         # Dynamo wraps a cause in an error that has nothing of it but the operator.
         operators = set(re.findall(r"\baten(?:::|\.)[\w.]*\w", error[-LONGEST:], re.ASCII))
-        scored = []
-        for cause, message, terms, blamed in self._entries:
+        scored, verbatim = [], " ".join(error[-LONGEST:].split())
+        for cause, messages, terms, names, blamed in self._entries:
             shared = terms & query
             weight = self._weight(shared)
             share = weight / (self._weight(terms) or 1)
             phrased = sum(" " in term for term in shared) >= min(2, sum(" " in term for term in terms), len(query) // 2)
             own = {term for term in terms if " " not in term and not term.endswith("error")}
-            whole = bool(own) and self._weight(own & query) >= SAME * self._weight(own)
+            whole = bool(own) and names <= query and self._weight(own & query) >= SAME * self._weight(own)
             same = bool(shared) and phrased and (whole or shared == query)
             if same or operators & blamed or (phrased and share >= SIMILAR):
                 rank = 0 if same else 1 if operators & blamed else 2
-                scored.append(((rank, -round(weight * share, 6)), Match(cause, message, same)))
+                # Causes may differ in nothing but their names and numbers.
+                exact = [each for each in messages if each.partition(" (input set: ")[0] in verbatim]
+                match = Match(cause, (exact or messages)[-1], same)
+                scored.append(((rank, -round(weight * share, 6), not exact), match))
         best: dict[int, Match] = {}
         for _, match in sorted(scored, key=itemgetter(0)):
             best.setdefault(id(match.cause), match)
@@ -88,6 +91,11 @@ def _messages(cause: Cause) -> list[str]:
 def _terms(text: str) -> set[str]:
     words = re.findall(r"[a-z][a-z0-9_]*", text.lower())
     return {*words, *map(" ".join, pairwise(words))}
+
+
+def _names(text: str) -> set[str]:
+    """The words with a capital inside a sentence. An operator such as Shape weighs little, and yet makes the error."""
+    return {name.lower() for name in re.findall(r"(?<=[^.] )[A-Z]\w*\b(?!:)", text, re.ASCII)}
 
 
 def is_error(text: str) -> bool:

@@ -6,9 +6,10 @@ import { distinct } from "./dom.js";
 const { incidental, longest, namespaces, same: SAME, similar: SIMILAR } = data.search;
 const INCIDENTAL = incidental.map(([pattern, replacement]) => [new RegExp(pattern, "g"), replacement.replace("\\", "$")]);
 
+const oneLine = (text) => text.slice(-longest).trim().replace(/\s+/g, " ");
+
 function signature(message) {
-  const line = message.slice(-longest).trim().replace(/\s+/g, " ");
-  return INCIDENTAL.reduce((text, [pattern, replacement]) => text.replace(pattern, replacement), line).replace(/[. ]+$/, "");
+  return INCIDENTAL.reduce((text, [pattern, replacement]) => text.replace(pattern, replacement), oneLine(message)).replace(/[. ]+$/, "");
 }
 
 function termsOf(text) {
@@ -16,6 +17,7 @@ function termsOf(text) {
   return distinct([...words, ...words.slice(1).map((word, i) => `${words[i]} ${word}`)]);
 }
 
+const namesOf = (text) => (text.match(/(?<=[^.] )[A-Z]\w*\b(?!:)/g) ?? []).map((name) => name.toLowerCase());
 const blamedIn = (some) => distinct(some.flatMap(({ verdict }) => verdict.blame?.op ?? []));
 const messagesIn = (some) => distinct(distinct(some.map((cell) => cell.verdict)).flatMap(({ message }) => message ?? []));
 let errorIndex;
@@ -23,8 +25,8 @@ let errorIndex;
 function indexErrors() {
   const entries = causes.filter((cause) => cause.cells[0].verdict.severity !== "opset").flatMap((cause) => {
     const blamed = blamedIn(cause.cells);
-    const texts = new Map(messagesIn(cause.cells).map((message) => [signature(message), message]));
-    return [...texts].map(([text, message]) => ({ cause, message, terms: termsOf(text), blamed }));
+    const texts = Map.groupBy(messagesIn(cause.cells), signature);
+    return [...texts].map(([text, messages]) => ({ cause, messages, terms: termsOf(text), names: namesOf(text), blamed }));
   });
   const counts = new Map();
   for (const { terms } of entries) for (const term of terms) counts.set(term, (counts.get(term) ?? 0) + 1);
@@ -38,19 +40,23 @@ export function closest(error) {
   const query = new Set(termsOf(signature(error)));
   const operators = error.slice(-longest).match(/\baten(?:::|\.)[\w.]*\w/g) ?? [];
   const pairs = (terms) => terms.filter((term) => term.includes(" ")).length;
-  const scored = entries.flatMap(({ cause, message, terms, blamed }) => {
+  const verbatim = oneLine(error);
+  const scored = entries.flatMap(({ cause, messages, terms, names, blamed }) => {
     const shared = terms.filter((term) => query.has(term));
     const weight = weigh(shared);
     const share = weight / (weigh(terms) || 1);
     const phrased = pairs(shared) >= Math.min(2, pairs(terms), query.size >> 1);
     const own = terms.filter((term) => !term.includes(" ") && !term.endsWith("error"));
-    const whole = own.length > 0 && weigh(own.filter((term) => query.has(term))) >= SAME * weigh(own);
+    const named = names.every((name) => query.has(name));
+    const whole = own.length > 0 && named && weigh(own.filter((term) => query.has(term))) >= SAME * weigh(own);
     const same = shared.length > 0 && phrased && (whole || shared.length === query.size);
     const blames = blamed.some((operator) => operators.includes(operator));
     if (!(same || blames || (phrased && share >= SIMILAR))) return [];
-    return { cause, message, same, rank: same ? 0 : blames ? 1 : 2, score: Math.round(weight * share * 1e6) };
+    const exact = messages.findLast((each) => verbatim.includes(each.split(" (input set: ")[0]));
+    const rank = same ? 0 : blames ? 1 : 2;
+    return { cause, message: exact ?? messages.at(-1), same, rank, score: Math.round(weight * share * 1e6), loose: !exact };
   });
-  scored.sort((a, b) => a.rank - b.rank || b.score - a.score);
+  scored.sort((a, b) => a.rank - b.rank || b.score - a.score || a.loose - b.loose);
   return [...Map.groupBy(scored, ({ cause }) => cause).values()].map(([best]) => best);
 }
 
