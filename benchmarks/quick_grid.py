@@ -40,9 +40,15 @@ def against_plain(folder: Path, fast: float) -> None:
     for job in jobs:
         if "cpp_extension" in job.case.info.text:
             yardstick.export([(job, job.tasks[0])])
+    exports = [(job, task) for job in jobs for task in job.tasks]
+    # Plain processes share nothing, so a sample stands for them all. A case has nine exports: each kind gets its turn.
+    sample = exports[::5]
     with ThreadPoolExecutor(cores()) as pool:
-        plain = seconds(lambda: list(pool.map(lambda pair: chain(*pair), [(j, t) for j in jobs for t in j.tasks])))
-    print(f"a process for each export and run: {plain:.0f} s, so onnx-matrix is {plain / fast:.1f}x faster")
+        plain = sum(pool.map(lambda pair: seconds(lambda: chain(*pair)), sample)) / cores() * len(exports) / len(sample)
+    print(
+        f"a process for each export and run, from {len(sample)} of {len(exports)} exports: {plain:.0f} s, "
+        f"so onnx-matrix is {plain / fast:.1f}x faster"
+    )
 
 
 def against_floor(folder: Path) -> None:
