@@ -57,6 +57,9 @@ theirs = os.environ["THEIRS"]
 assert (here / "notes.txt").read_text() == open(f"{theirs}/notes.txt").read() == "theirs"
 open("notes.txt", "a").write(" and more")
 assert (here / "notes.txt").read_text() == open(f"{theirs}/notes.txt").read() == "theirs and more"
+for each in (*Path(theirs).parent.iterdir(), Path(theirs, ".hidden", "state")):
+    assert each.is_symlink() or each.resolve() == each, each
+assert not Path(theirs, ".hidden").is_symlink()
 shutil.rmtree(f"{theirs}/old")
 assert not os.path.exists("old")
 os.makedirs(f"{theirs}/../beside/deep")

@@ -36,9 +36,8 @@ _CHANGES = {
 }
 _CHANGES.update({f"os.{name}": ((0,), True) for name in ("truncate", "chmod", "chown", "utime")})
 _CHANGES.update({"os.link": ((0, 1), True), "os.symlink": ((1,), False), "shutil.rmtree": ((0,), True)})
-_OF_OS = (
-    "open stat lstat access listdir scandir chdir mkdir remove unlink rmdir rename replace truncate chmod utime link"
-)
+_READING = ("stat", "lstat", "readlink", "access", "listdir", "scandir")
+_WRITING = "open chdir mkdir remove unlink rmdir rename replace truncate chmod utime link"
 # Native code that scripts hand a model's path to, and whether it writes there.
 _NATIVE = {
     "torch": (("save", True), ("jit.save", True), ("jit.load", False)),
@@ -84,8 +83,8 @@ class Shadow:
         builtins.open = io.open = self._redirected(
             io.open, lambda *a, **k: set("wax+") & set(k.get("mode", "".join(a[1:2])))
         )
-        for name in _OF_OS.split():
-            reads = name in ("stat", "lstat", "access", "listdir", "scandir")
+        for name in (*_READING, *_WRITING.split()):
+            reads = name in _READING
             writes = (lambda *a, **k: k.get("flags", sum(a[1:2])) & _WRITES) if name == "open" else not reads
             original = getattr(os, name)
             setattr(os, name, self._redirected(original, writes))
@@ -127,6 +126,9 @@ class Shadow:
         ):
             return path
         shadow = self.of(text)
+        # A link that only stands for the real thing must not show, or `realpath` would go round in a circle.
+        if not writes and os.path.islink(shadow) and os.readlink(shadow) == os.path.abspath(text):
+            return path
         parents = (shadow[:end] for end in range(len(self.root) + 1, len(shadow)) if shadow[end] == os.sep)
         return shadow if writes or shadow in self._unfolded or any(each in self._unfolded for each in parents) else path
 
