@@ -32,10 +32,14 @@ INCIDENTAL = (
 _COMPILED = [(re.compile(pattern, re.ASCII), replacement) for pattern, replacement in INCIDENTAL]
 
 
+def folded_end(text: str) -> str:
+    return " ".join(text[-LONGEST:].split())
+
+
 @lru_cache(maxsize=8192)
 def signature(message: str) -> str:
     """The message without its node names, paths, quotes, sizes and versions."""
-    message = " ".join(message[-LONGEST:].split())
+    message = folded_end(message)
     for pattern, replacement in _COMPILED:
         message = pattern.sub(replacement, message)
     return message.rstrip(". ")

@@ -15,7 +15,7 @@ from typing import NamedTuple
 from onnx_matrix.records.grouping import grouped
 from onnx_matrix.records.run import Run
 from onnx_matrix.reporting.causes import Cause
-from onnx_matrix.reporting.messages import LONGEST, signature
+from onnx_matrix.reporting.messages import LONGEST, folded_end, signature
 from onnx_matrix.reporting.site import Untested
 
 NAMESPACES = ("torch", "nn", "functional", "f", "tensor", "aten", "onnx", "ops", "default")
@@ -60,7 +60,7 @@ class Errors:
         query = _terms(signature(error))
         # Dynamo wraps a cause in an error that has nothing of it but the operator.
         operators = set(re.findall(r"\baten(?:::|\.)[\w.]*\w", error[-LONGEST:], re.ASCII))
-        scored, verbatim = [], " ".join(error[-LONGEST:].split())
+        scored, verbatim = [], folded_end(error)
         for cause, messages, terms, names, blamed in self._entries:
             shared = terms & query
             weight = self._weight(shared)
